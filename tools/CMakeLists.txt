@@ -1,0 +1,1 @@
+tirx_add_subdirectories()
