@@ -1,0 +1,40 @@
+//===- Evaluate.h - From a source file to the tirx dialect ------*- C++ -*-===//
+
+#ifndef TIRX_EVAL_EVALUATE_H
+#define TIRX_EVAL_EVALUATE_H
+
+#include "tirx/Driver/Compile.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/SourceMgr.h"
+
+#include <string>
+#include <vector>
+
+namespace tirx::eval {
+
+/// The files of the built-in library have names that start with this.
+inline constexpr llvm::StringLiteral stdlibPrefix = "<stdlib>/";
+
+struct Evaluation {
+  /// Holds the entry's kernel; null after an error.
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  /// Says whose fault an error is.
+  driver::Status status = driver::Status::Success;
+  /// The source files that were read, without the built-in library.
+  std::vector<std::string> dependencies;
+};
+
+/// Runs the file `options.path` and builds the kernel of its entry.
+///
+/// Every file that is read is added to `sources`. Errors and warnings go to the
+/// context's diagnostic engine. Their locations, and those of operations, are
+/// file ranges nested in call sites, the callee innermost; an error that has no
+/// place in a file has an unknown location.
+Evaluation evaluateKernel(mlir::MLIRContext &context, llvm::SourceMgr &sources,
+                          const driver::CompileOptions &options);
+
+} // namespace tirx::eval
+
+#endif // TIRX_EVAL_EVALUATE_H
