@@ -1,0 +1,99 @@
+//===- Simulator.h - Running and checking PTX on the CPU --------*- C++ -*-===//
+//
+// Add the host's buffers to a Memory, plan the launch with the addresses that
+// it returns, then call run or check.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TIRX_SIM_SIMULATOR_H
+#define TIRX_SIM_SIMULATOR_H
+
+#include "tirx/Manifest/LaunchPlan.h"
+#include "tirx/Sim/Finding.h"
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tirx::sim {
+
+/// Whether `check` lets the kernel read a buffer before writing it.
+enum class Contents : uint8_t { Defined, Undefined };
+
+/// The global memory of one launch. It borrows the bytes of its buffers.
+class Memory {
+public:
+  struct Buffer {
+    std::string name;
+    std::span<uint8_t> bytes;
+    Contents contents;
+  };
+
+  /// Returns the buffer's address in the simulated GPU: a multiple of 256,
+  /// unless the bytes lie inside an earlier buffer, which they then alias.
+  uint64_t add(std::string name, std::span<uint8_t> bytes,
+               Contents contents = Contents::Defined);
+
+  const std::vector<Buffer> &getBuffers() const { return buffers; }
+
+private:
+  std::vector<Buffer> buffers;
+};
+
+struct Launch {
+  std::string_view ptx;
+  /// Names the PTX in findings about code that has no `.loc`.
+  std::string ptxPath = "<ptx>";
+  /// Its `zeroed` scratch buffers are cleared by the simulator.
+  const manifest::LaunchPlan &plan;
+  /// That of the planned variant; null if there is none.
+  const manifest::DebugTable *debug = nullptr;
+  const Memory &memory;
+};
+
+struct Options {
+  /// The SM count that the launch was planned with.
+  int sms = 148;
+  /// Host threads; 0 for one on each core.
+  int threads = 0;
+  /// The work after which a cluster counts as running for ever, in warp
+  /// instructions. The default takes about a minute.
+  uint64_t stepLimit = uint64_t(1) << 32;
+  /// If set, it is called about ten times a second, from one thread at a
+  /// time, with the finished part of the work between 0 and 1.
+  std::function<void(double)> onProgress;
+
+  // Only `check` reads these.
+  int schedules = 4;
+  uint64_t seed = 0;
+};
+
+struct Outcome {
+  /// Errors come first. Repeats are folded.
+  std::vector<Finding> findings;
+  /// What the kernel printed, in the order of the clusters.
+  std::string output;
+
+  bool hasErrors() const {
+    return !findings.empty() && findings.front().severity == Severity::Error;
+  }
+};
+
+/// The SM count of the flagship GPU for "sm_90a", "sm_100a" and so on.
+int defaultSmCount(std::string_view arch);
+
+/// Runs the kernel as the hardware would. It stops, with one finding, only at
+/// a fault that makes going on meaningless.
+Outcome run(const Launch &launch, const Options &options);
+
+/// Runs the kernel under several schedules, each from the same contents of
+/// memory, and reports whatever breaks the ISA's rules. The output is that of
+/// the first schedule; memory is left as the last one wrote it.
+Outcome check(const Launch &launch, const Options &options);
+
+} // namespace tirx::sim
+
+#endif // TIRX_SIM_SIMULATOR_H
