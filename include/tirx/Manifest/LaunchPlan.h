@@ -68,6 +68,13 @@ struct PlannedScratch {
 
 using Dim3 = std::array<uint32_t, 3>;
 
+// What every supported architecture can launch.
+constexpr Dim3 maxGrid{INT32_MAX, 65535, 65535};
+constexpr Dim3 maxBlock{1024, 1024, 64};
+constexpr uint32_t maxThreadsPerBlock = 1024;
+constexpr uint32_t maxClusterSize = 16;
+constexpr uint32_t maxSharedBytes = 227 * 1024;
+
 struct LaunchPlan {
   /// The index into Manifest::variants.
   size_t variant = 0;

@@ -182,7 +182,12 @@ struct Manifest {
 
   std::optional<size_t> findParameter(std::string_view name) const;
   std::optional<size_t> findScratch(std::string_view name) const;
+  /// For a name that is known to be that of a parameter.
+  size_t indexOfParameter(std::string_view name) const;
 };
+
+/// In bytes.
+size_t sizeOf(const KernelArgument &argument, const Manifest &manifest);
 
 /// Finds unknown or repeated names, wrong ranks, overlapping fields and the
 /// like. Every other function takes a manifest that passes.
