@@ -1,0 +1,19 @@
+tirx_add_library(
+  TirxSyntax LLVM
+  SOURCES AST.cpp
+          Characters.cpp
+          Children.cpp
+          Dump.cpp
+          Lexer.cpp
+          ParseCompoundStatement.cpp
+          ParseDisplay.cpp
+          ParseFunction.cpp
+          ParseMatch.cpp
+          ParseNumber.cpp
+          ParseOperator.cpp
+          ParsePrimary.cpp
+          ParseSimpleStatement.cpp
+          ParseString.cpp
+          ParseTarget.cpp
+          Parser.cpp
+          Validate.cpp)
