@@ -1,0 +1,27 @@
+"""lit runs the .tirx, .mlir and .test files under test/, outside the excluded folders."""
+
+import os
+import shutil
+from pathlib import Path
+
+import lit.formats
+
+config = globals()["config"]
+tests = Path(__file__).resolve().parent
+build = Path(os.environ.get("TIRX_BUILD_DIR", tests.parent / "build")).resolve()
+llvm_bin = Path(shutil.which("clang++-22")).resolve().parent
+
+config.name = "tirx"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".tirx", ".mlir", ".test"]
+config.excludes = ["Inputs", "kernels", "Unit"]
+config.test_source_root = str(tests)
+config.test_exec_root = str(build / "test")
+config.substitutions.append(("%{samples}", str(tests.parent / "samples")))
+
+config.environment["PATH"] = os.pathsep.join(
+    [str(build / "bin"), str(llvm_bin), os.environ["PATH"]]
+)
+for name in ("CUDA_HOME", "TIRX_PTXAS"):
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
