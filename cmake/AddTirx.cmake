@@ -65,3 +65,26 @@ function(tirx_add_subdirectories)
     add_subdirectory(${directory})
   endforeach()
 endfunction()
+
+# tirx_tablegen(target Dir/File.td output generator [output generator]...)
+# writes each output beside the .td file's place in the build's include tree.
+function(tirx_tablegen target source)
+  cmake_path(GET source PARENT_PATH directory)
+  set(sourceDir ${PROJECT_SOURCE_DIR}/include/tirx)
+  set(outputDir ${PROJECT_BINARY_DIR}/include/tirx/${directory})
+  file(MAKE_DIRECTORY ${outputDir})
+  file(GLOB definitions ${sourceDir}/${directory}/*.td)
+  list(TRANSFORM LLVM_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
+  while(ARGN)
+    list(POP_FRONT ARGN output generator)
+    separate_arguments(generator)
+    add_custom_command(
+      OUTPUT ${outputDir}/${output}
+      COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen ${generator} ${includes}
+              -I${PROJECT_SOURCE_DIR}/include ${sourceDir}/${source}
+              --write-if-changed -o ${outputDir}/${output}
+      DEPENDS ${definitions})
+    list(APPEND outputs ${outputDir}/${output})
+  endwhile()
+  add_custom_target(${target} DEPENDS ${outputs})
+endfunction()

@@ -1,8 +1,6 @@
 # Finds LLVM and MLIR 22 and arranges for them to be linked statically.
 
 find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
-list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
-include(TableGen)
 
 # Debian's static MLIR libraries name the shared LLVM library, which would
 # register every command-line option a second time.

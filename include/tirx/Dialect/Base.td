@@ -1,0 +1,142 @@
+//===- Base.td - The tirx dialect, its types and attributes ---------------===//
+
+#ifndef TIRX_DIALECT_BASE_TD
+#define TIRX_DIALECT_BASE_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Tirx_Dialect : Dialect {
+  let name = "tirx";
+  let cppNamespace = "::tirx";
+  let summary = "GPU kernels over tiles with layouts";
+  let description = [{
+    A kernel's body is what one thread runs. Scalars are `arith` and `math`
+    values of signless types (indices are `i32` or `i64`, never `index`),
+    pointers are `!llvm.ptr`, and control flow is `scf`. An `scf.for` may carry
+    `tirx.unroll = N : i32`, where 0 expands the loop fully before tile
+    operations are dispatched and 1 forbids unrolling.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"
+  ];
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+  let hasConstantMaterializer = 1;
+  let extraClassDeclaration = [{
+    static constexpr ::llvm::StringLiteral unrollAttrName = "tirx.unroll";
+    void registerTypesAndAttributes();
+  }];
+}
+
+class Tirx_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Tirx_Dialect, mnemonic, traits>;
+
+/// Marks an op that only targets with this `Arch` feature have.
+def NeedsTcgen05 : NativeOpTrait<"NeedsTcgen05"> { let cppNamespace = "::tirx"; }
+def NeedsWgmma : NativeOpTrait<"NeedsWgmma"> { let cppNamespace = "::tirx"; }
+
+class Tirx_Enum<string name, string summary, list<I32EnumAttrCase> cases>
+    : I32EnumAttr<name, summary, cases> {
+  let cppNamespace = "::tirx";
+}
+
+def Tirx_Space : Tirx_Enum<"Space", "memory space", [
+  I32EnumAttrCase<"Generic", 0, "generic">,
+  I32EnumAttrCase<"Global", 1, "global">,
+  I32EnumAttrCase<"Shared", 3, "shared">,
+  I32EnumAttrCase<"Local", 5, "local">,
+  I32EnumAttrCase<"Tmem", 6, "tmem">,
+  I32EnumAttrCase<"Cluster", 7, "cluster">]>;
+
+def Tirx_Scope : Tirx_Enum<"Scope", "the threads that cooperate", [
+  I32EnumAttrCase<"Thread", 0, "thread">,
+  I32EnumAttrCase<"Warp", 1, "warp">,
+  I32EnumAttrCase<"Warpgroup", 2, "warpgroup">,
+  I32EnumAttrCase<"Cta", 3, "cta">,
+  I32EnumAttrCase<"Cluster", 4, "cluster">]>;
+
+def Tirx_IdKind : Tirx_Enum<"IdKind", "which index of the thread", [
+  I32EnumAttrCase<"Thread", 0, "thread">,
+  I32EnumAttrCase<"ThreadX", 1, "thread_x">,
+  I32EnumAttrCase<"ThreadY", 2, "thread_y">,
+  I32EnumAttrCase<"ThreadZ", 3, "thread_z">,
+  I32EnumAttrCase<"Lane", 4, "lane">,
+  I32EnumAttrCase<"Warp", 5, "warp">,
+  I32EnumAttrCase<"WarpInWarpgroup", 6, "warp_in_warpgroup">,
+  I32EnumAttrCase<"ThreadInWarpgroup", 7, "thread_in_warpgroup">,
+  I32EnumAttrCase<"Warpgroup", 8, "warpgroup">,
+  I32EnumAttrCase<"CtaX", 9, "cta_x">,
+  I32EnumAttrCase<"CtaY", 10, "cta_y">,
+  I32EnumAttrCase<"CtaZ", 11, "cta_z">,
+  I32EnumAttrCase<"ClusterX", 12, "cluster_x">,
+  I32EnumAttrCase<"ClusterY", 13, "cluster_y">,
+  I32EnumAttrCase<"ClusterZ", 14, "cluster_z">,
+  I32EnumAttrCase<"ClusterRank", 15, "cluster_rank">]>;
+
+def Tirx_FenceKind : Tirx_Enum<"FenceKind", "what a fence orders", [
+  I32EnumAttrCase<"ProxyAsync", 0, "proxy_async">,
+  I32EnumAttrCase<"ProxyAsyncShared", 1, "proxy_async_shared">,
+  I32EnumAttrCase<"ProxyAsyncCluster", 2, "proxy_async_cluster">,
+  I32EnumAttrCase<"ProxyAsyncGlobal", 3, "proxy_async_global">,
+  I32EnumAttrCase<"MbarrierInit", 4, "mbarrier_init">]>;
+
+def Tirx_LayoutAttr : AttrDef<Tirx_Dialect, "Layout"> {
+  let mnemonic = "layout";
+  let summary = "Where each element of a buffer lives";
+  let description = [{
+    Spelled as in source code, with a swizzle as `swizzle(base, bits, shift)`:
+    `#tirx.layout<S[(128, 64) : (64, 1)] swizzle(3, 3, 3)>`.
+  }];
+  let parameters = (ins AttrParameter<"::tirx::Layout", "the layout",
+                                      "const ::tirx::Layout &">:$value);
+  let hasCustomAssemblyFormat = 1;
+}
+
+def Tirx_BufferType : TypeDef<Tirx_Dialect, "Buffer"> {
+  let mnemonic = "buffer";
+  let summary = "A typed view of storage";
+  let description = [{
+    `!tirx.buffer<128x64xf16, shared, #layout>`. Without a layout the buffer is
+    strided (row-major unless its `tirx.view` gives strides), and may have
+    dynamic extents. Elements are signless integers or floats; an `i1` takes a
+    byte. A buffer is always the direct result of a `tirx.view`.
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$shape,
+                        "::mlir::Type":$elementType, "::tirx::Space":$space,
+                        OptionalParameter<"::tirx::LayoutAttr">:$layout);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    int64_t getRank() const { return getShape().size(); }
+    unsigned getElementBits() const { return getStorageBits(getElementType()); }
+    bool hasStaticShape() const;
+    /// The bytes that a buffer of static shape and without strides spans in
+    /// memory, or in one thread's registers.
+    int64_t getStorageBytes() const;
+  }];
+}
+
+def Tirx_RegionType : TypeDef<Tirx_Dialect, "Region"> {
+  let mnemonic = "region";
+  let summary = "A box of a buffer's elements";
+  let description = [{
+    `!tirx.region<1x128x64>`. It is always the direct result of a `tirx.slice`.
+    Tile operations match regions after dropping dimensions of extent 1.
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$shape);
+  let hasCustomAssemblyFormat = 1;
+}
+
+def Tirx_Pointer : Type<CPred<"::llvm::isa<::mlir::LLVM::LLVMPointerType>($_self)">,
+                        "pointer", "::mlir::LLVM::LLVMPointerType">;
+def Tirx_Index : AnyTypeOf<[I32, I64], "i32 or i64">;
+def Tirx_CtaGroupAttr : DefaultValuedAttr<
+    ConfinedAttr<I32Attr, [IntMinValue<1>, IntMaxValue<2>]>, "1">;
+
+#endif // TIRX_DIALECT_BASE_TD

@@ -1,0 +1,128 @@
+//===- TileOps.td - Operations on regions ---------------------------------===//
+//
+// The destination comes first. The threads of `scope` share the work; with
+// `thread`, each thread that reaches the op does all of it. No op adds a
+// barrier, a fence or a wait.
+//
+//===----------------------------------------------------------------------===//
+
+def Tirx_CopyOp : Tirx_Op<"copy"> {
+  let summary = "Copies among global, shared and local memory";
+  let description = [{
+    Accesses are as wide as alignment can be proved. `matrix` insists on
+    ldmatrix or stmatrix, which are otherwise taken where they fit. A `masked`
+    copy reads zeros outside a global buffer and writes nothing there.
+  }];
+  let arguments = (ins Tirx_Scope:$scope, Tirx_RegionType:$dst,
+                       Tirx_RegionType:$src, UnitAttr:$matrix,
+                       UnitAttr:$masked);
+  let assemblyFormat = "$scope $dst `,` $src attr-dict `:` type(operands)";
+  let hasVerifier = 1;
+}
+
+def Tirx_MapOp : Tirx_Op<"map", [SingleBlock]> {
+  let summary = "Computes each element from the same element of the inputs";
+  let description = [{
+    The body has an argument for each input, which an `i32` coordinate for each
+    dimension of `dst` may follow. It may use scalars from outside. An input
+    with the rank of `dst` is broadcast along its dimensions of extent 1.
+  }];
+  let arguments = (ins Tirx_Scope:$scope, Tirx_RegionType:$dst,
+                       Variadic<Tirx_RegionType>:$inputs);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat =
+      "$scope $dst `(` $inputs `)` attr-dict `:` type(operands) $bodyRegion";
+  let hasRegionVerifier = 1;
+}
+
+def Tirx_ReduceOp : Tirx_Op<"reduce", [SingleBlock]> {
+  let summary = "Combines the elements along some dimensions";
+  let description = [{
+    `axes` are dimensions of `src`; the others match `dst`. The body combines
+    two elements, in an unspecified order. With `accumulate`, the old value of
+    `dst` is one of them.
+  }];
+  let arguments = (ins Tirx_Scope:$scope, Tirx_RegionType:$dst,
+                       Tirx_RegionType:$src, DenseI64ArrayAttr:$axes,
+                       UnitAttr:$accumulate);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = [{
+    $scope $dst `,` $src `over` $axes attr-dict `:` type(operands) $bodyRegion
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Tirx_TmaLoadOp : Tirx_Op<"tma_load"> {
+  let summary = "Copies from global to shared memory, reporting to an mbarrier";
+  let description = [{
+    Elements outside the tensor read as zeros. `cta_mask` multicasts. With
+    `cta_group = 2` the barrier may be the peer CTA's. `cache_hint` is
+    `evict_first`, `evict_normal` or `evict_last`. `prefetch_map` fetches the
+    tensor map when the kernel starts.
+  }];
+  let arguments = (ins Tirx_RegionType:$dst, Tirx_RegionType:$src,
+                       Tirx_Pointer:$barrier, Optional<I32>:$cta_mask,
+                       Tirx_CtaGroupAttr:$cta_group,
+                       OptionalAttr<StrAttr>:$cache_hint,
+                       UnitAttr:$prefetch_map);
+  let assemblyFormat = [{
+    $dst `,` $src `,` $barrier (`multicast` $cta_mask^)? attr-dict `:`
+    type($dst) `,` type($src) `,` type($barrier)
+  }];
+  let hasVerifier = 1;
+}
+
+def Tirx_TmaStoreOp : Tirx_Op<"tma_store"> {
+  let summary = "Copies from shared to global memory, in the open bulk group";
+  let description = [{
+    Elements outside the tensor are dropped. `reduction` (`add`, `min` or `max`
+    on floats) combines with what is there.
+  }];
+  let arguments = (ins Tirx_RegionType:$dst, Tirx_RegionType:$src,
+                       OptionalAttr<StrAttr>:$reduction,
+                       OptionalAttr<StrAttr>:$cache_hint,
+                       UnitAttr:$prefetch_map);
+  let assemblyFormat = "$dst `,` $src attr-dict `:` type(operands)";
+  let hasVerifier = 1;
+}
+
+def Tirx_TmemCopyOp : Tirx_Op<"tmem_copy", [NeedsTcgen05]> {
+  let summary = "A warpgroup copies between TMEM and its registers";
+  let description = [{
+    The shape of tcgen05.ld or tcgen05.st follows from the two layouts.
+  }];
+  let arguments = (ins Tirx_RegionType:$dst, Tirx_RegionType:$src);
+  let assemblyFormat = "$dst `,` $src attr-dict `:` type(operands)";
+  let hasVerifier = 1;
+}
+
+class Tirx_MmaOp<string mnemonic, Trait feature, dag more>
+    : Tirx_Op<mnemonic, [feature]> {
+  let arguments = !con((ins Tirx_RegionType:$c, Tirx_RegionType:$a,
+                            Tirx_RegionType:$b, I1:$accumulate,
+                            UnitAttr:$trans_a, UnitAttr:$trans_b), more);
+  let assemblyFormat = [{
+    $c `,` $a `,` $b `,` $accumulate attr-dict `:` type($c) `,` type($a) `,`
+    type($b)
+  }];
+  let hasVerifier = 1;
+}
+
+def Tirx_Tcgen05MmaOp : Tirx_MmaOp<"tcgen05_mma", NeedsTcgen05,
+    (ins Tirx_CtaGroupAttr:$cta_group, UnitAttr:$elect)> {
+  let summary = "Starts C[M, N] = A[M, K] x B[N, K] transposed, into TMEM";
+  let description = [{
+    `trans_a` and `trans_b` take A as [K, M] and B as [K, N]. The old C is added
+    if `accumulate` holds. A is in shared memory or TMEM. With `cta_group = 2`,
+    each CTA has its own rows of A and C and half the rows of B. With `elect`,
+    a whole warp reaches the op and one lane issues it.
+  }];
+}
+
+def Tirx_WgmmaOp : Tirx_MmaOp<"wgmma", NeedsWgmma, (ins)> {
+  let summary = "A warpgroup starts C[M, N] = A[M, K] x B[N, K] transposed";
+  let description = [{
+    As `tirx.tcgen05_mma`, but C is in registers, and A is in shared memory or
+    in registers.
+  }];
+}

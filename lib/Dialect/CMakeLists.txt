@@ -1,0 +1,15 @@
+tirx_tablegen(
+  TirxDialectIncludes Dialect/Tirx.td
+  Attributes.h.inc -gen-attrdef-decls Attributes.cpp.inc -gen-attrdef-defs
+  Dialect.h.inc -gen-dialect-decls Dialect.cpp.inc -gen-dialect-defs
+  Enums.h.inc -gen-enum-decls Enums.cpp.inc -gen-enum-defs
+  Ops.h.inc -gen-op-decls Ops.cpp.inc -gen-op-defs
+  Types.h.inc -gen-typedef-decls Types.cpp.inc -gen-typedef-defs)
+
+tirx_add_library(
+  TirxDialect MLIR
+  SOURCES Arch.cpp Dialect.cpp KernelOps.cpp MemoryOps.cpp ScalarOps.cpp
+          TileOps.cpp Types.cpp
+  LINK TirxLayout MLIRArithDialect MLIRIR MLIRLLVMDialect MLIRMathDialect
+       MLIRSCFDialect)
+add_dependencies(TirxDialect TirxDialectIncludes)

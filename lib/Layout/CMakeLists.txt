@@ -1,0 +1,1 @@
+tirx_add_library(TirxLayout LLVM SOURCES HardwareLayouts.cpp Layout.cpp)
