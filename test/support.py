@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import re
+import select
 import shutil
 import subprocess
 import tempfile
@@ -40,6 +41,28 @@ def tirxc(
     )
     assert status in (None, result.returncode), f"{' '.join(command)}\n{result.stderr}"
     return result
+
+
+@functools.cache
+def _batch() -> subprocess.Popen[str]:
+    pipe = subprocess.PIPE
+    return subprocess.Popen([TIRXC, "batch"], stdin=pipe, stdout=pipe, text=True)
+
+
+def tirxc_in_batch(*arguments: object, timeout: float = 60) -> None:
+    """Runs a command that must succeed, in a process that has already started CUDA."""
+    batch = _batch()
+    assert batch.stdin and batch.stdout
+    command = list(map(str, arguments))
+    print(json.dumps(command), file=batch.stdin, flush=True)
+    line = batch.stdout.readline() if select.select([batch.stdout], [], [], timeout)[0] else ""
+    reply = json.loads(line) if line else {"status": None, "stderr": "it hung or crashed"}
+    if reply["status"] != 0:
+        # A kernel's fault leaves CUDA unusable in that process.
+        batch.kill()
+        batch.communicate()
+        _batch.cache_clear()
+        raise AssertionError(f"tirxc {' '.join(command)}\n{reply['stderr']}")
 
 
 def flags(defines: Mapping[str, object] | None = None, **options: object) -> list[str]:
@@ -80,7 +103,8 @@ def run(
         files = {name: f"{folder}/out_{name}.npy" for name in outputs}
         saves = [f"{name}={file}" for name, file in files.items()]
         arguments = flags(device=device, out=saves, **options)
-        tirxc("run", path, *_input_flags(inputs, folder), *arguments)
+        execute = tirxc_in_batch if device == "gpu" else tirxc
+        execute("run", Path(path).absolute(), *_input_flags(inputs, folder), *arguments)
         return {name: np.load(file) for name, file in files.items()}
 
 

@@ -1,0 +1,19 @@
+find_package(CLI11 2 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+tirx_add_program(
+  tirxc
+  SOURCES Batch.cpp Bench.cpp Check.cpp CommandLine.cpp Compile.cpp Files.cpp
+          GpuLaunch.cpp Main.cpp Pending.cpp Program.cpp Run.cpp Simulation.cpp
+          Workload.cpp
+  LINK TirxRuntime TirxTensor CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_source_files_properties(
+  CommandLine.cpp PROPERTIES COMPILE_OPTIONS -O0
+  COMPILE_DEFINITIONS TIRX_VERSION="${PROJECT_VERSION}")
+
+foreach(library TirxDriver TirxSim)
+  if(TARGET ${library})
+    target_link_libraries(tirxc PRIVATE $<LINK_ONLY:${library}>)
+    set_property(SOURCE Pending.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+                                                    HAS_${library})
+  endif()
+endforeach()

@@ -1,0 +1,30 @@
+//===- Check.cpp - tirxc check --------------------------------------------===//
+
+#include "Files.h"
+#include "Simulation.h"
+
+namespace tirx::tool {
+
+Status CheckCommand::execute() const {
+  LaunchOptions options = withDynamicDefinesAsInputs(launch);
+  Program program = loadProgram(options.kernel, driver::Emit::Ptx);
+  Workload workload = makeWorkload(program.manifest, options);
+  sim::Options settings = simulatorOptions(program, options);
+  settings.schedules = schedules.value_or(settings.schedules);
+  sim::Outcome outcome = simulate(sim::check, program, workload, settings);
+
+  if (json) {
+    printToStderr(outcome.output);
+    printToStdout(sim::renderJson(outcome.findings));
+  } else {
+    printToStdout(outcome.output);
+    printToStderr(
+        outcome.findings.empty()
+            ? concat("tirxc: no findings under ", settings.schedules,
+                     settings.schedules == 1 ? " schedule\n" : " schedules\n")
+            : sim::renderText(outcome.findings));
+  }
+  return outcome.hasErrors() ? Status::ProgramFault : Status::Success;
+}
+
+} // namespace tirx::tool

@@ -1,0 +1,245 @@
+//===- CommandLine.cpp - The options of every subcommand ------------------===//
+
+// CLI11 is slow to compile, so only this file includes it.
+
+#include "Commands.h"
+#include "Files.h"
+#include "Numbers.h"
+#include "tirx/Runtime/Failure.h"
+
+#include <CLI/CLI.hpp>
+
+namespace tirx::tool {
+namespace {
+
+constexpr const char *sourceGroup = "Kernel";
+
+const CLI::Range positive(1, INT32_MAX, "N");
+
+CLI::Option *addRepeatable(CLI::App &app, const std::string &name,
+                           std::function<void(const std::string &)> add,
+                           const std::string &help) {
+  return app.add_option(name, CLI::callback_t(), help)
+      ->each(std::move(add))
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+CLI::Option *addAssignments(CLI::App &app, const std::string &option,
+                            Assignments &into, const std::string &form,
+                            const std::string &help) {
+  auto add = [&into, option, form](const std::string &text) {
+    size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      stop(Status::WrongUsage, "`", option, "` takes ", form, ", not `", text,
+           "`");
+    std::string name = text.substr(0, equals);
+    for (const auto &earlier : into)
+      if (earlier.first == name)
+        stop(Status::WrongUsage, "`", option, "` names `", name, "` twice");
+    into.emplace_back(name, text.substr(equals + 1));
+  };
+  return addRepeatable(app, option, add, help)->type_name(form);
+}
+
+void addDynamicExtent(const std::string &text,
+                      std::vector<driver::DynamicExtent> &into) {
+  size_t percent = text.find('%');
+  driver::DynamicExtent extent{text.substr(0, percent)};
+  if (percent != std::string::npos)
+    extent.multipleOf =
+        parseNumber<int64_t>(text.substr(percent + 1)).value_or(0);
+  if (extent.name.empty() || extent.multipleOf < 1)
+    stop(Status::WrongUsage,
+         "`--dynamic` takes NAME or NAME%MULTIPLE with a positive multiple, "
+         "not `",
+         text, "`");
+  for (const driver::DynamicExtent &earlier : into)
+    if (earlier.name == extent.name)
+      stop(Status::WrongUsage, "`--dynamic` names `", extent.name, "` twice");
+  into.push_back(extent);
+}
+
+void addOptions(CLI::App &app, KernelOptions &kernel) {
+  driver::CompileOptions &source = kernel.source;
+  app.add_option("FILE", source.path,
+                 "A .tirx source, or a compiled .ptx or .cubin")
+      ->required();
+  app.add_option("--arch", kernel.arch,
+                 "The GPU to compile for; by default sm_100a")
+      ->check(CLI::IsMember(supportedArchs()));
+  app.add_option("--manifest", kernel.manifestPath,
+                 "How to launch a .ptx or .cubin from another compiler")
+      ->type_name("FILE.json");
+
+  app.option_defaults()->group(sourceGroup);
+  app.add_option("--entry", source.entry, "The kernel or factory to compile")
+      ->type_name("NAME");
+  addAssignments(app, "-D", source.defines, "NAME=VALUE",
+                 "Bind a parameter of the entry");
+  addRepeatable(
+      app, "--dynamic",
+      [&](const std::string &text) {
+        addDynamicExtent(text, source.dynamicExtents);
+      },
+      "Leave a parameter of the entry open until launch")
+      ->type_name("NAME[%MULTIPLE]");
+  addRepeatable(
+      app, "-I",
+      [&](const std::string &dir) { source.includeDirs.push_back(dir); },
+      "Look for imported modules here too")
+      ->type_name("DIR");
+  app.add_option("--stages", source.stages, "The depth of automatic pipelines")
+      ->check(positive);
+  app.add_option("--cluster", source.cluster,
+                 "The CTAs in a cluster, at the automatic level")
+      ->check(positive);
+  app.add_flag_callback(
+      "--no-pipeline", [&] { source.pipeline = false; },
+      "Do not pipeline automatic loops");
+  app.add_flag_callback(
+      "--no-warp-specialize", [&] { source.warpSpecialize = false; },
+      "Do not give warps roles");
+  app.option_defaults()->group("Options");
+
+  app.callback([&] {
+    for (const CLI::Option *option : app.get_options())
+      if (option->get_group() == sourceGroup && option->count())
+        kernel.sourceOnlyOption = option->get_name();
+  });
+}
+
+void addOptions(CLI::App &app, LaunchOptions &launch) {
+  addOptions(app, launch.kernel);
+  addAssignments(app, "--in", launch.inputs, "NAME=FILE.npy|NUMBER",
+                 "The value of a buffer, a scalar or a dynamic extent");
+  app.add_option("--seed", launch.seed,
+                 "Picks the random inputs, and the schedules of `check`");
+  app.add_option("--sms", launch.sms, "Launch as on a GPU with this many SMs")
+      ->check(CLI::Range(1, 4096, "N"));
+}
+
+void addOptions(CLI::App &app, CompileCommand &command) {
+  app.description("Compiles a TIRx kernel.");
+  app.footer(
+      "Other commands, each with its own --help:\n"
+      "  tirxc run FILE      Run a kernel on a GPU or in the simulator\n"
+      "  tirxc check FILE    Look for races, deadlocks and other faults\n"
+      "  tirxc bench FILE    Time a kernel on a GPU\n"
+      "  tirxc batch         Execute many commands in one process");
+  app.set_version_flag("--version", "tirxc " TIRX_VERSION);
+  addOptions(app, command.kernel);
+  app.add_option("--emit", command.emit,
+                 "cubin, ptx, llvm, mlir, ast, manifest or header");
+  app.add_option("-o", command.output, "The output file, or - for stdout")
+      ->type_name("OUT");
+  app.add_option("--depfile", command.depfile,
+                 "Write a Make rule that lists the sources read")
+      ->type_name("FILE");
+  app.add_option("--prefix", command.prefix,
+                 "Start the names in a C header with this")
+      ->type_name("NAME");
+}
+
+void addOptions(CLI::App &app, RunCommand &command) {
+  app.description("Runs a kernel on a GPU or in the simulator.");
+  addOptions(app, command.launch);
+  app.add_option("--device", command.device, "Where to run")
+      ->check(CLI::IsMember({"auto", "gpu", "sim"}));
+  addAssignments(app, "--out", command.outputs, "NAME=FILE.npy",
+                 "Save a buffer after the run");
+  CLI::Option *against = app.add_option("--against", command.against,
+                                        "Run this entry too, and compare")
+                             ->type_name("ENTRY");
+  app.add_option("--tolerance", command.tolerance,
+                 "The relative error that --against allows")
+      ->check(CLI::Range(0.0, 1.0))
+      ->needs(against);
+}
+
+void addOptions(CLI::App &app, CheckCommand &command) {
+  app.description(
+      "Simulates a kernel, and reports what breaks the rules of the PTX ISA.");
+  addOptions(app, command.launch);
+  app.add_option("--schedules", command.schedules,
+                 "How many orders of execution to try")
+      ->check(positive);
+  app.add_flag("--json", command.json, "Print the findings to stdout as JSON");
+}
+
+void addOptions(CLI::App &app, BenchCommand &command) {
+  app.description(
+      "Times a kernel on a GPU, flushing the L2 cache before each launch.");
+  addOptions(app, command.launch);
+  app.add_option("--repeat", command.repeat, "How many launches to time")
+      ->check(CLI::Range(1, 100000, "N"));
+}
+
+void addOptions(CLI::App &app, BatchCommand &) {
+  app.description("Reads a JSON list of arguments from each line of stdin, "
+                  "executes it as a "
+                  "command line, and prints a line of JSON with its status, "
+                  "stdout and stderr.");
+}
+
+template <typename Command>
+Status parseAndExecute(const std::string &name,
+                       std::vector<std::string> arguments) {
+  CLI::App app("", name);
+  Command command;
+  addOptions(app, command);
+  std::ranges::reverse(arguments);
+  try {
+    app.parse(arguments);
+  } catch (const CLI::Success &request) {
+    app.exit(request);
+    return Status::Success;
+  } catch (const CLI::ParseError &error) {
+    stop(Status::WrongUsage, error.what(), "\nSee `", name, " --help`.");
+  }
+  return command.execute();
+}
+
+Status dispatch(std::vector<std::string> arguments) {
+  using Handler = Status (*)(const std::string &, std::vector<std::string>);
+  constexpr auto subcommands =
+      std::to_array<std::pair<std::string_view, Handler>>({
+          {"run", parseAndExecute<RunCommand>},
+          {"check", parseAndExecute<CheckCommand>},
+          {"bench", parseAndExecute<BenchCommand>},
+          {"batch", parseAndExecute<BatchCommand>},
+      });
+  for (auto [name, handler] : subcommands)
+    if (!arguments.empty() && arguments[0] == name)
+      return handler(concat("tirxc ", name),
+                     {arguments.begin() + 1, arguments.end()});
+  return parseAndExecute<CompileCommand>("tirxc", std::move(arguments));
+}
+
+Status statusFor(tirx_status status) {
+  bool isMissing = status == TIRX_ERROR_NO_DRIVER ||
+                   status == TIRX_ERROR_DEVICE || status == TIRX_ERROR_MEMORY;
+  return isMissing ? Status::MissingTool : Status::ProgramFault;
+}
+
+Status dispatchOrExit(std::vector<std::string> arguments) {
+  try {
+    return dispatch(std::move(arguments));
+  } catch (const runtime::Failure &failure) {
+    stop(statusFor(failure.status), failure.message);
+  } catch (const std::bad_alloc &) {
+    stop(Status::MissingTool, "this machine has too little memory");
+  }
+}
+
+} // namespace
+
+Status runCommandLine(std::vector<std::string> arguments) {
+  try {
+    return dispatchOrExit(std::move(arguments));
+  } catch (const Exit &exit) {
+    printToStderr(exit.text);
+    return exit.status;
+  }
+}
+
+} // namespace tirx::tool

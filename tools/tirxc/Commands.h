@@ -1,0 +1,87 @@
+//===- Commands.h - The subcommands and their options -----------*- C++ -*-===//
+
+#ifndef TIRX_TOOLS_COMMANDS_H
+#define TIRX_TOOLS_COMMANDS_H
+
+#include "Exit.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace tirx::tool {
+
+/// The NAME=VALUE options of one kind, in order. No name appears twice.
+using Assignments = std::vector<std::pair<std::string, std::string>>;
+
+/// The values of `--arch`.
+inline std::vector<std::string> supportedArchs() {
+  return {"sm_100a", "sm_103a", "sm_90a"};
+}
+
+/// Which kernel a command works on.
+struct KernelOptions {
+  /// Its `arch` and `emit` are the command's to choose.
+  driver::CompileOptions source;
+  std::optional<std::string> arch;
+  std::optional<std::string> manifestPath;
+  /// One of the given options that apply only to a source file, if any.
+  std::optional<std::string> sourceOnlyOption;
+};
+
+/// What a kernel is launched on.
+struct LaunchOptions {
+  KernelOptions kernel;
+  Assignments inputs;
+  uint64_t seed = 0;
+  std::optional<int> sms;
+};
+
+struct CompileCommand {
+  KernelOptions kernel;
+  std::optional<std::string> emit;
+  std::optional<std::string> output;
+  std::optional<std::string> depfile;
+  /// The prefix of the names in a C header.
+  std::optional<std::string> prefix;
+
+  Status execute() const;
+};
+
+struct RunCommand {
+  LaunchOptions launch;
+  std::string device = "auto";
+  Assignments outputs;
+  std::optional<std::string> against;
+  std::optional<double> tolerance;
+
+  Status execute() const;
+};
+
+struct CheckCommand {
+  LaunchOptions launch;
+  std::optional<int> schedules;
+  bool json = false;
+
+  Status execute() const;
+};
+
+struct BenchCommand {
+  LaunchOptions launch;
+  int repeat = 50;
+
+  Status execute() const;
+};
+
+struct BatchCommand {
+  Status execute() const;
+};
+
+/// Parses and executes a command line, given without the program's name.
+Status runCommandLine(std::vector<std::string> arguments);
+
+} // namespace tirx::tool
+
+#endif // TIRX_TOOLS_COMMANDS_H

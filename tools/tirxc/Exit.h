@@ -1,0 +1,37 @@
+//===- Exit.h - How a command ends ------------------------------*- C++ -*-===//
+
+#ifndef TIRX_TOOLS_EXIT_H
+#define TIRX_TOOLS_EXIT_H
+
+#include "tirx/Driver/Compile.h"
+#include "tirx/Manifest/Message.h"
+
+#include <string>
+
+namespace tirx::tool {
+
+using driver::Status;
+using manifest::concat;
+
+/// Thrown to end a command. Its text goes to stderr as it is.
+struct Exit {
+  Status status;
+  std::string text;
+};
+
+template <typename... Pieces>
+[[noreturn]] void stop(Status status, const Pieces &...pieces) {
+  throw Exit{status, concat("tirxc: error: ", pieces..., "\n")};
+}
+
+/// Blames the program or its data for an error, after the words of `context`.
+template <typename T>
+T valueOrStop(manifest::Result<T> result, const std::string &context = "") {
+  if (!result)
+    stop(Status::ProgramFault, context, result.error().message);
+  return std::move(*result);
+}
+
+} // namespace tirx::tool
+
+#endif // TIRX_TOOLS_EXIT_H

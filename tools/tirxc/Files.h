@@ -1,0 +1,42 @@
+//===- Files.h - Writing results --------------------------------*- C++ -*-===//
+
+#ifndef TIRX_TOOLS_FILES_H
+#define TIRX_TOOLS_FILES_H
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tirx::tool {
+
+void printToStdout(std::string_view text);
+void printToStderr(std::string_view text);
+
+/// Whether two paths name one regular file, or would once it is written.
+bool isSameFile(const std::string &first, const std::string &second);
+
+/// Stops the command unless `path` looks writable, before it does long work.
+void requireWritable(const std::string &path);
+
+/// Files that replace their predecessors only once all are complete.
+class OutputFiles {
+public:
+  OutputFiles() = default;
+  OutputFiles(const OutputFiles &) = delete;
+  ~OutputFiles();
+
+  /// Devices, pipes and "-", which is stdout, are written at once.
+  void write(const std::string &path, std::string_view bytes);
+  void commit();
+
+private:
+  struct Pending {
+    std::string temporary;
+    std::string path;
+  };
+  std::vector<Pending> pending;
+};
+
+} // namespace tirx::tool
+
+#endif // TIRX_TOOLS_FILES_H

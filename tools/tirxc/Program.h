@@ -1,0 +1,33 @@
+//===- Program.h - A kernel that is ready to launch -------------*- C++ -*-===//
+
+#ifndef TIRX_TOOLS_PROGRAM_H
+#define TIRX_TOOLS_PROGRAM_H
+
+#include "Commands.h"
+#include "tirx/Manifest/Manifest.h"
+
+#include <string>
+
+namespace tirx::tool {
+
+struct Program {
+  /// PTX or a cubin.
+  std::string image;
+  manifest::Manifest manifest;
+  /// Names the image in messages.
+  std::string path;
+};
+
+/// Whether the file is PTX or a cubin, as opposed to a source.
+bool isCompiled(const KernelOptions &kernel);
+
+/// Prints the warnings. The errors travel in the Exit that is thrown.
+driver::CompileResult compileSource(const KernelOptions &kernel,
+                                    driver::Emit emit);
+
+/// Reads a compiled file, or compiles a source as far as `emit`.
+Program loadProgram(const KernelOptions &kernel, driver::Emit emit);
+
+} // namespace tirx::tool
+
+#endif // TIRX_TOOLS_PROGRAM_H

@@ -1,0 +1,24 @@
+//===- Simulation.h - A launch in the simulator -----------------*- C++ -*-===//
+
+#ifndef TIRX_TOOLS_SIMULATION_H
+#define TIRX_TOOLS_SIMULATION_H
+
+#include "Program.h"
+#include "Workload.h"
+#include "tirx/Sim/Simulator.h"
+
+namespace tirx::tool {
+
+/// sim::run or sim::check.
+using Simulator = sim::Outcome (*)(const sim::Launch &, const sim::Options &);
+
+sim::Options simulatorOptions(const Program &program,
+                              const LaunchOptions &launch);
+
+/// Leaves the kernel's results in the workload.
+sim::Outcome simulate(Simulator simulator, const Program &program,
+                      Workload &workload, sim::Options options);
+
+} // namespace tirx::tool
+
+#endif // TIRX_TOOLS_SIMULATION_H

@@ -1,0 +1,41 @@
+//===- Workload.h - The values that a kernel is launched on -----*- C++ -*-===//
+
+#ifndef TIRX_TOOLS_WORKLOAD_H
+#define TIRX_TOOLS_WORKLOAD_H
+
+#include "Commands.h"
+#include "tirx/Tensor/Tensor.h"
+
+#include <optional>
+#include <vector>
+
+namespace tirx::tool {
+
+struct Value {
+  /// Absent for a scalar.
+  std::optional<tensor::Tensor> tensor;
+  manifest::Argument scalar = int64_t{0};
+  /// Whether the tensor holds only poison.
+  bool isPoisoned = false;
+};
+
+struct Workload {
+  /// One for each parameter.
+  std::vector<Value> values;
+  /// The dynamic extents and strides.
+  std::vector<manifest::SymbolValue> symbols;
+};
+
+/// `-D M=8 --dynamic M` compiles for any M, and runs with 8: this turns such a
+/// definition into an input.
+LaunchOptions withDynamicDefinesAsInputs(LaunchOptions options);
+
+/// Loads the inputs. Buffers that only `outputs` names are poisoned, and the
+/// rest are random.
+Workload makeWorkload(const manifest::Manifest &manifest,
+                      const LaunchOptions &options,
+                      const Assignments &outputs = {});
+
+} // namespace tirx::tool
+
+#endif // TIRX_TOOLS_WORKLOAD_H
