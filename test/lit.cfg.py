@@ -12,7 +12,7 @@ build = Path(os.environ.get("TIRX_BUILD_DIR", tests.parent / "build")).resolve()
 llvm_bin = Path(shutil.which("clang++-22")).resolve().parent
 
 config.name = "tirx"
-config.test_format = lit.formats.ShTest()
+config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".tirx", ".mlir", ".test"]
 config.excludes = ["Inputs", "kernels", "Unit"]
 config.test_source_root = str(tests)
