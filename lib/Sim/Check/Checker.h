@@ -1,0 +1,111 @@
+//===- Checker.h - What the machine tells `check` ---------------*- C++ -*-===//
+//
+// One checker follows one cluster. It is null in a plain run, so every call
+// stands behind a test. It reports and lets the kernel go on.
+//
+// Races are found by happens-before, not by timing. So an asynchronous
+// operation reports its accesses whenever it moves its data, and they count as
+// going on from its issue until a thread has waited for it.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TIRX_LIB_SIM_CHECK_CHECKER_H
+#define TIRX_LIB_SIM_CHECK_CHECKER_H
+
+#include "Fault.h"
+#include "Machine/Access.h"
+
+#include <span>
+
+namespace tirx::sim {
+
+class Cluster;
+class Cta;
+struct MBarrier;
+
+enum class Fence : uint8_t {
+  /// `fence.proxy.async` for shared memory, and for global memory.
+  SharedProxy,
+  GlobalProxy,
+  BeforeThreadSync,
+  AfterThreadSync,
+  Wgmma,
+};
+
+class Checker {
+public:
+  static std::unique_ptr<Checker> create(Cluster &cluster);
+  virtual ~Checker() = default;
+
+  /// Blames the warp's instruction. The message goes on from "`st` in warp 3
+  /// of CTA 0", as that of a Fault does.
+  virtual void report(const Warp &warp, FindingKind kind, Phrases message,
+                      Severity severity = Severity::Error) = 0;
+
+  // Memory.
+
+  /// By the lanes of the warp's instruction.
+  virtual void access(const Warp &warp, AccessKind kind,
+                      const LaneAccess &access) = 0;
+  /// By an asynchronous operation that is not a transaction.
+  virtual void access(const Issue &issue, AccessKind kind,
+                      std::span<const Extent> extents) = 0;
+  /// By a transaction that has yet to report to `barrier`.
+  virtual void access(const Issue &issue, const MBarrier &barrier,
+                      AccessKind kind, std::span<const Extent> extents) = 0;
+  /// Call it as a Read and then as a Write for an accumulator that is added
+  /// to. It also reports columns that are not allocated.
+  virtual void access(const Issue &issue, const Cta &cta, AccessKind kind,
+                      const TmemBlock &block) = 0;
+  /// The columns must be idle, and their contents are lost. A CTA that exits
+  /// with anything in `tmem.allocations` is reported without a call.
+  virtual void freeTmem(const Warp &warp, const Cta &cta, unsigned firstColumn,
+                        unsigned columns) = 0;
+
+  // Order.
+
+  virtual void fence(const Warp &warp, Fence fence) = 0;
+  /// A `fence` or `membar` between threads.
+  virtual void fence(const Warp &warp, Ordering ordering) = 0;
+  /// A strong access to `address`, which may pass on what its warp has seen.
+  virtual void synchronize(const Warp &warp, uint64_t address, AccessKind kind,
+                           Ordering ordering) = 0;
+  virtual void synchronizeLanes(const Warp &warp) = 0;
+
+  // The machine calls the rest itself.
+
+  /// Comes before each instruction.
+  virtual void execute(const Warp &warp) = 0;
+  virtual void exit(const Warp &warp) = 0;
+
+  /// The registers that a `wgmma` or a `tcgen05.ld` names stay in use until
+  /// `await`.
+  virtual Ticket issue(const Warp &warp, Engine engine) = 0;
+  /// Names the warp's last issue, for `await`.
+  virtual uint32_t getIssueTime(const Warp &warp) = 0;
+  virtual void await(const Warp &warp, Engine engine, uint32_t time) = 0;
+  virtual void meetWarpgroup(std::span<Warp *const> warps) = 0;
+
+  virtual void arriveAtNamedBarrier(const Warp &warp, unsigned barrier) = 0;
+  virtual void completeNamedBarrier(const Cta &cta, unsigned barrier,
+                                    uint32_t releasedWarps) = 0;
+  virtual void arriveAtClusterBarrier(const Warp &warp, Ordering ordering) = 0;
+  virtual void completeClusterBarrier() = 0;
+  virtual void passClusterBarrier(const Warp &warp) = 0;
+
+  virtual void initialize(const Warp &warp, const MBarrier &barrier) = 0;
+  /// Any other instruction on an mbarrier.
+  virtual void use(const Warp &warp, const MBarrier &barrier) = 0;
+  virtual void arrive(const Warp &warp, const MBarrier &barrier,
+                      Ordering ordering) = 0;
+  /// It follows all that its warp gave to the same engine before.
+  virtual void arrive(const Issue &issue, const MBarrier &barrier) = 0;
+  virtual void completePhase(const MBarrier &barrier) = 0;
+  /// The warp has seen the last phase complete.
+  virtual void pass(const Warp &warp, const MBarrier &barrier,
+                    Ordering ordering) = 0;
+};
+
+} // namespace tirx::sim
+
+#endif // TIRX_LIB_SIM_CHECK_CHECKER_H

@@ -1,0 +1,201 @@
+//===- Decoder.cpp - From a syntax tree to a program ----------------------===//
+
+#include "Decode/Decoder.h"
+
+#include "Decode/Form.h"
+#include "Isa/InstructionSet.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace tirx::sim {
+
+using StatementKind = ptx::Statement::Kind;
+
+unsigned Decoder::getArchitecture() const {
+  unsigned number = 0;
+  if (module.target.starts_with("sm_"))
+    std::from_chars(module.target.data() + 3,
+                    module.target.data() + module.target.size(), number);
+  return number;
+}
+
+uint32_t Decoder::createLabel() {
+  labels.push_back(0);
+  return labels.size() - 1;
+}
+
+uint32_t Decoder::findLabel(const ptx::Operand &operand) {
+  for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope)
+    if (auto found = scope->labels.find(operand.name);
+        found != scope->labels.end())
+      return found->second;
+  failAt(operand.line, operand.column,
+         {"there is no label `", operand.name, "`"});
+}
+
+std::vector<uint32_t> Decoder::findTargets(const ptx::Operand &operand) {
+  for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
+    auto list = scope->targetLists.find(operand.name);
+    if (list == scope->targetLists.end() || list->second->operands.empty())
+      continue;
+    std::vector<uint32_t> targets;
+    for (const ptx::Operand &target : list->second->operands)
+      targets.push_back(findLabel(target));
+    return targets;
+  }
+  return {findLabel(operand)};
+}
+
+/// The calls that the debug table lists for code at `location`.
+static std::vector<Note> findInlinedCalls(const manifest::DebugTable &debug,
+                                          const Location &location) {
+  std::vector<Note> notes;
+  for (const manifest::InlineChain &chain : debug.inlineChains) {
+    if (chain.location.line != location.line ||
+        chain.location.column != location.column ||
+        !location.file.ends_with(chain.location.file))
+      continue;
+    // Two chains for one place cannot be told apart.
+    if (!notes.empty())
+      return {};
+    for (const auto &[callee, site] : chain.calls)
+      notes.push_back({concat({"in `", callee, "`, called from here"}),
+                       {site.file, uint32_t(site.line), uint32_t(site.column)}});
+  }
+  return notes;
+}
+
+uint32_t Decoder::findSite(const ptx::Statement &statement) {
+  std::vector<ptx::SourcePosition> chain = statement.source;
+  if (chain.empty())
+    chain.push_back({~0U, statement.line, statement.column});
+  auto [known, isNew] = sites.try_emplace(chain, program.sites.size());
+  if (!isNew)
+    return known->second;
+
+  auto locate = [&](const ptx::SourcePosition &position) -> Location {
+    auto file = module.files.find(position.file);
+    if (file == module.files.end())
+      return {launch.ptxPath, statement.line, statement.column};
+    return {file->second, position.line, position.column};
+  };
+  Site site{locate(chain[0])};
+  for (size_t index = 1; index < chain.size(); ++index)
+    site.calls.push_back({"called from here", locate(chain[index])});
+  if (site.calls.empty() && launch.debug)
+    site.calls = findInlinedCalls(*launch.debug, site.location);
+  program.sites.push_back(std::move(site));
+  return known->second;
+}
+
+void Decoder::decodeInstruction(const ptx::Statement &statement) {
+  constexpr size_t maxInstructions = 4 << 20;
+  if (program.code.size() > maxInstructions)
+    failAt(statement.line, statement.column,
+           {"the kernel has more than ", maxInstructions, " instructions"});
+  Form form(*this, statement);
+  decodeForm(form);
+  program.code.push_back(form.finish());
+  program.code.back().site = findSite(statement);
+}
+
+void Decoder::bindArguments(Scope &scope,
+                            const std::vector<ptx::Variable> &formals,
+                            const ptx::Operand *actuals,
+                            const ptx::Statement &call) {
+  if (formals.size() != (actuals ? actuals->elements.size() : 0))
+    failAt(call.line, call.column,
+           {"the call does not match the function's parameters"});
+  scope.declare(formals);
+  for (size_t index = 0; index < formals.size(); ++index) {
+    const ptx::Operand &actual = actuals->elements[index];
+    std::optional<Placement> placement = findVariable(actual.name);
+    if (!placement || formals[index].space != "param")
+      failAt(actual.line, actual.column,
+             {"the simulator passes arguments only in `.param` variables"});
+    scope.variables[formals[index].name] = *placement;
+  }
+}
+
+/// Returns false if the callee has no body.
+bool Decoder::inlineCall(const ptx::Statement &call) {
+  constexpr size_t maxCallDepth = 32;
+  auto [results, name, arguments] = splitCall(call);
+  auto found = module.functions.find(name);
+  if (found == module.functions.end())
+    return false;
+  const ptx::Function &callee = found->second;
+  if (!callee.body)
+    return false;
+  if (std::ranges::count(callers, &callee) || callers.size() > maxCallDepth)
+    failAt(call.line, call.column,
+           {"the simulator does not model the recursive call of `", name, "`"});
+
+  Scope scope;
+  bindArguments(scope, callee.results, results, call);
+  bindArguments(scope, callee.parameters, arguments, call);
+  scopes.push_back(std::move(scope));
+  callers.push_back(&callee);
+  uint32_t end = createLabel();
+  std::optional<uint32_t> outer = std::exchange(returnLabel, end);
+  if (call.guard) {
+    ptx::Statement skip = call;
+    skip.name = "ret";
+    skip.operands.clear();
+    skip.guard->negated = !call.guard->negated;
+    decodeInstruction(skip);
+  }
+  decodeBlock(*callee.body);
+  labels[end] = program.code.size();
+  returnLabel = outer;
+  callers.pop_back();
+  scopes.pop_back();
+  return true;
+}
+
+void Decoder::decodeBlock(const ptx::Statement &block) {
+  Scope &scope = scopes.emplace_back();
+  scope.declare(block.variables);
+  for (const ptx::Statement &statement : block.body) {
+    if (statement.kind == StatementKind::BranchTargets)
+      scope.targetLists[statement.name] = &statement;
+    if (statement.kind == StatementKind::Label &&
+        !scope.labels.emplace(statement.name, createLabel()).second)
+      failAt(statement.line, statement.column,
+             {"the label `", statement.name, "` is defined twice"});
+  }
+  for (const ptx::Statement &statement : block.body) {
+    if (statement.kind == StatementKind::Block)
+      decodeBlock(statement);
+    else if (statement.kind == StatementKind::Label)
+      labels[scope.labels[statement.name]] = program.code.size();
+    else if (statement.kind == StatementKind::Instruction &&
+             !(isAmong(statement.name, "call call.uni") &&
+               inlineCall(statement)))
+      decodeInstruction(statement);
+  }
+  scopes.pop_back();
+}
+
+Program Decoder::decodeEntry(const ptx::Function &entry) {
+  // Word 0 stays unused, so that no register lies there.
+  allocate(32);
+  scopes.emplace_back().declare(module.variables);
+  placeParameters(entry);
+  callers.push_back(&entry);
+  if (entry.body)
+    decodeBlock(*entry.body);
+  decodeInstruction({.name = "ret", .line = entry.line});
+
+  for (Instruction &instruction : program.code)
+    for (uint32_t &target : instruction.targets)
+      target = labels[target];
+  findJoins(program.code);
+  program.dynamicSharedAddress +=
+      -program.dynamicSharedAddress & (std::bit_ceil(dynamicAlignment) - 1);
+  program.localBytes += -program.localBytes & 15;
+  return std::move(program);
+}
+
+} // namespace tirx::sim

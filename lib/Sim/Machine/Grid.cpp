@@ -1,0 +1,168 @@
+//===- Grid.cpp - One launch, spread over the host's threads --------------===//
+
+#include "Machine/Grid.h"
+
+#include "Machine/Cluster.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include <sched.h>
+
+namespace tirx::sim {
+
+static uint64_t countResidentClusters(const Kernel &kernel) {
+  constexpr uint64_t ctasPerSm = 32, threadsPerSm = 2048;
+  constexpr uint64_t sharedPerSm = 228 << 10, registersPerSm = 64 << 10;
+  uint64_t threads = (volumeOf(kernel.plan.block) + 31) / 32 * 32;
+  uint64_t perSm = std::min(
+      {ctasPerSm, threadsPerSm / threads,
+       sharedPerSm /
+           (kernel.program.dynamicSharedAddress + kernel.plan.sharedBytes),
+       registersPerSm / threads / kernel.program.registerCount.value_or(1)});
+  return std::max<uint64_t>(std::max<uint64_t>(perSm, 1) * kernel.options.sms /
+                                volumeOf(kernel.plan.cluster),
+                            1);
+}
+
+static unsigned countCores() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+    return CPU_COUNT(&allowed);
+  return std::max(std::thread::hardware_concurrency(), 1U);
+}
+
+Grid::Grid(const Kernel &kernel, Schedule schedule, GlobalChecker *checker)
+    : Kernel(kernel), schedule(schedule), checker(checker),
+      clusters{plan.grid[0] / plan.cluster[0], plan.grid[1] / plan.cluster[1],
+               plan.grid[2] / plan.cluster[2]},
+      capacity(std::min(countResidentClusters(kernel), volumeOf(clusters))),
+      nextInLaterWaves(capacity) {}
+
+Grid::~Grid() = default;
+
+manifest::Dim3 Grid::getFirstCta(uint64_t cluster) const {
+  manifest::Dim3 id = delinearize(cluster, clusters);
+  for (size_t axis = 0; axis < id.size(); ++axis)
+    id[axis] *= plan.cluster[axis];
+  return id;
+}
+
+std::optional<uint64_t> Grid::cancelCluster() {
+  std::scoped_lock lock(mutex);
+  if (nextInLaterWaves == volumeOf(clusters))
+    return std::nullopt;
+  ++ended;
+  return nextInLaterWaves++;
+}
+
+bool Grid::canStartCluster() const {
+  return nextInFirstWave < capacity ||
+         (nextInLaterWaves < volumeOf(clusters) && residents.size() < capacity);
+}
+
+/// Returns null once the launch is over.
+Grid::Resident *Grid::takeCluster(std::unique_lock<std::mutex> &lock) {
+  changed.wait(lock, [&] {
+    return faulted || residents.empty() || canStartCluster() || !parked.empty();
+  });
+  if (faulted)
+    return nullptr;
+  if (canStartCluster()) {
+    uint64_t index =
+        nextInFirstWave < capacity ? nextInFirstWave++ : nextInLaterWaves++;
+    Resident &resident = residents[index];
+    lock.unlock();
+    auto cluster = std::make_unique<Cluster>(*this, index);
+    lock.lock();
+    resident.cluster = std::move(cluster);
+    return &resident;
+  }
+  if (parked.empty())
+    return nullptr;
+  Resident *resident = parked.front();
+  parked.pop_front();
+  return resident;
+}
+
+/// Whether every cluster on the GPU has polled for long without any change.
+bool Grid::isStuck(const Resident &resident) const {
+  constexpr uint64_t patience = 1 << 23;
+  return !canStartCluster() &&
+         std::ranges::all_of(residents, [&](const auto &entry) {
+           return entry.second.idleSteps > patience / residents.size();
+         });
+}
+
+void Grid::runCluster(Resident &resident, std::unique_lock<std::mutex> &lock) {
+  Cluster &cluster = *resident.cluster;
+  Slice slice;
+  do {
+    lock.unlock();
+    slice = cluster.advance();
+    lock.lock();
+    if (slice.madeProgress)
+      for (auto &[index, other] : residents)
+        other.idleSteps = 0;
+  } while (slice.state == Slice::State::Working && !faulted);
+
+  if (slice.state == Slice::State::Polling && !faulted) {
+    resident.idleSteps += slice.steps;
+    if (!isStuck(resident))
+      return parked.push_back(&resident);
+    reporter.add(cluster.describeHang("nothing on the GPU changes any more"));
+  }
+  faulted |= slice.state != Slice::State::Finished;
+  if (!cluster.output.empty())
+    outputs[cluster.index] = std::move(cluster.output);
+  ++ended;
+  auto node = residents.extract(cluster.index);
+  lock.unlock();
+  node = {};
+  lock.lock();
+}
+
+void Grid::work() {
+  std::unique_lock lock(mutex);
+  try {
+    while (Resident *resident = takeCluster(lock)) {
+      runCluster(*resident, lock);
+      changed.notify_all();
+    }
+  } catch (const std::bad_alloc &) {
+    if (!lock)
+      lock.lock();
+    faulted = true;
+    reporter.addOutOfMemory();
+  }
+  changed.notify_all();
+  finished.notify_all();
+}
+
+std::string Grid::run(const std::function<void(double)> &onProgress) {
+  uint64_t count = options.threads > 0 ? options.threads : countCores();
+  std::vector<std::thread> threads(std::min(count, capacity));
+  for (std::thread &thread : threads)
+    thread = std::thread([this] { work(); });
+
+  if (onProgress) {
+    std::unique_lock lock(mutex);
+    while (!finished.wait_for(lock, std::chrono::milliseconds(100), [&] {
+      return faulted || ended == volumeOf(clusters);
+    }))
+      onProgress(double(ended) / double(volumeOf(clusters)));
+  }
+  for (std::thread &thread : threads)
+    thread.join();
+
+  for (const auto &[index, resident] : residents)
+    if (resident.cluster)
+      outputs[index] = resident.cluster->output;
+  std::string output;
+  for (const auto &[index, text] : outputs)
+    output += text;
+  return output;
+}
+
+} // namespace tirx::sim

@@ -1,0 +1,68 @@
+//===- MBarrier.cpp - The state machine of an mbarrier --------------------===//
+
+#include "Check/Checker.h"
+#include "Machine/Cluster.h"
+
+namespace tirx::sim {
+
+MBarrier &Cluster::findMBarrier(uint64_t address, bool mustExist) {
+  if (!isIn(Window::Shared, address))
+    fail(FindingKind::BarrierMisuse,
+         {"uses ", describe(address),
+          " as an mbarrier, but it is not in shared memory"});
+  find(address, sizeof(uint64_t), /*writing=*/true);
+  requireAlignment(address, sizeof(uint64_t));
+  MBarrier &barrier = ctas[rankOf(address)].mbarriers[sharedOffsetOf(address)];
+  barrier.address = address;
+  if (mustExist && !barrier.isValid)
+    fail(FindingKind::BarrierMisuse, {"uses the mbarrier ", describe(address),
+                                      ", which is not initialized"});
+  return barrier;
+}
+
+void Cluster::update(MBarrier &barrier, int64_t arrivals, int64_t bytes) {
+  constexpr int64_t maxBytes = (1 << 20) - 1;
+  if (arrivals > barrier.pending)
+    fail(FindingKind::BarrierMisuse,
+         {"makes ", counted(arrivals, "arrival"), " on ",
+          describe(barrier.address), ", but phase ", barrier.phase,
+          " lacks only ", barrier.pending, " of its ", barrier.expected,
+          ", and ", counted(barrier.transactions, "byte")});
+  barrier.pending -= int32_t(arrivals);
+  barrier.transactions += bytes;
+  if (std::abs(barrier.transactions) > maxBytes)
+    fail(FindingKind::BarrierMisuse,
+         {"takes the byte count of ", describe(barrier.address), " to ",
+          barrier.transactions, ", but it holds at most ", maxBytes});
+  noteProgress();
+  if (barrier.pending || barrier.transactions)
+    return;
+
+  if (checker)
+    checker->completePhase(barrier);
+  ++barrier.phase;
+  barrier.pending = barrier.expected;
+  Cta &cta = ctas[rankOf(barrier.address)];
+  cta.wake({Wait::Kind::MBarrier, uint32_t(barrier.address)});
+  cta.wake({Wait::Kind::MBarrierPoll, uint32_t(barrier.address)});
+}
+
+void Cluster::arriveLater(const Ticket &ticket, uint64_t address) {
+  MBarrier &barrier = findMBarrier(address);
+  if (checker)
+    checker->arrive(*ticket, barrier);
+  update(barrier, 1, 0);
+}
+
+void Cluster::completeTransaction(const Ticket &ticket, uint64_t address,
+                                  std::span<const Extent> written,
+                                  int64_t bytes, AccessKind kind) {
+  MBarrier &barrier = findMBarrier(address);
+  if (checker) {
+    checker->access(*ticket, barrier, kind, written);
+    checker->completeTransaction(*ticket, barrier);
+  }
+  update(barrier, 0, -bytes);
+}
+
+} // namespace tirx::sim
