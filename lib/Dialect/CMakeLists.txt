@@ -8,8 +8,9 @@ tirx_tablegen(
 
 tirx_add_library(
   TirxDialect MLIR
-  SOURCES Arch.cpp Dialect.cpp KernelOps.cpp MemoryOps.cpp ScalarOps.cpp
+  SOURCES ActiveThreads.cpp Arch.cpp Builder.cpp Dialect.cpp IntegerFacts.cpp
+          KernelOps.cpp MemoryOps.cpp ScalarOps.cpp Simplify.cpp
           TileOps.cpp Types.cpp
   LINK TirxLayout MLIRArithDialect MLIRIR MLIRLLVMDialect MLIRMathDialect
-       MLIRSCFDialect)
+       MLIRSCFDialect MLIRTransformUtils)
 add_dependencies(TirxDialect TirxDialectIncludes)

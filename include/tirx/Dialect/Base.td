@@ -98,6 +98,17 @@ def Tirx_LayoutAttr : AttrDef<Tirx_Dialect, "Layout"> {
   let hasCustomAssemblyFormat = 1;
 }
 
+def Tirx_PlacementAttr : AttrDef<Tirx_Dialect, "Placement"> {
+  let mnemonic = "placement";
+  let summary = "Where a named buffer was put";
+  let description = [{
+    `start` and `size` count bytes of the arena, or columns of TMEM.
+  }];
+  let parameters = (ins "::mlir::StringAttr":$name, "::mlir::Type":$bufferType,
+                        "int64_t":$start, "int64_t":$size, "bool":$isBarrier);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
 def Tirx_BufferType : TypeDef<Tirx_Dialect, "Buffer"> {
   let mnemonic = "buffer";
   let summary = "A typed view of storage";

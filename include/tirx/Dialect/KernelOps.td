@@ -12,12 +12,24 @@ def Tirx_KernelOp : Tirx_Op<"kernel",
     `block` and `cluster` have three extents each. `min_blocks` is the number of
     CTAs that must fit on one SM, which caps the registers. A module with
     several kernels holds variants of one: the first whose guards hold runs.
+    Planning memory sets `shared_bytes` and `placements`.
   }];
   let arguments = (ins StrAttr:$name, StrAttr:$arch, DenseI64ArrayAttr:$block,
                        DenseI64ArrayAttr:$cluster,
-                       OptionalAttr<I32Attr>:$min_blocks);
+                       OptionalAttr<I32Attr>:$min_blocks,
+                       OptionalAttr<I64Attr>:$shared_bytes,
+                       OptionalAttr<TypedArrayAttrBase<
+                           Tirx_PlacementAttr, "placements">>:$placements);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let assemblyFormat = "$name attr-dict-with-keyword $bodyRegion";
+  let builders = [
+    OpBuilder<(ins "::llvm::StringRef":$name, "::llvm::StringRef":$arch,
+                   "::llvm::ArrayRef<int64_t>":$block,
+                   "::llvm::ArrayRef<int64_t>":$cluster,
+                   "::mlir::IntegerAttr":$minBlocks), [{
+      build($_builder, $_state, name, arch, block, cluster, minBlocks,
+            /*shared_bytes=*/nullptr, /*placements=*/nullptr);
+    }]>];
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     const Arch &getTarget();

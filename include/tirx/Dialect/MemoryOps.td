@@ -107,11 +107,13 @@ def Tirx_TensorMapOp : Tirx_Op<"tensor_map", [Pure, AttrSizedOperandSegments]> {
   let description = [{
     Dimensions are listed innermost first. `offset`, `sizes` and `strides` are
     launch values; the offset and the strides are in bytes, and the innermost
-    dimension has none. `swizzle_bytes` is 0, 32, 64 or 128.
+    dimension has none. `swizzle_bytes` is 0, 32, 64 or 128. With `prefetch`,
+    the kernel fetches the map as it starts.
   }];
   let arguments = (ins Tirx_Pointer:$base, I64:$offset, Variadic<I64>:$sizes,
                        Variadic<I64>:$strides, TypeAttr:$element_type,
-                       DenseI64ArrayAttr:$box, I32Attr:$swizzle_bytes);
+                       DenseI64ArrayAttr:$box, I32Attr:$swizzle_bytes,
+                       UnitAttr:$prefetch);
   let results = (outs Tirx_Pointer:$result);
   let assemblyFormat = [{
     $base `offset` $offset `sizes` `[` $sizes `]` `strides` `[` $strides `]`

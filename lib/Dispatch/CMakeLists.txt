@@ -1,0 +1,10 @@
+tirx_tablegen(TirxDispatchIncludes Dispatch/Passes.td Passes.h.inc
+              "-gen-pass-decls -name Dispatch")
+
+tirx_add_library(
+  TirxDispatch MLIR
+  SOURCES Access.cpp AsyncRegisters.cpp DispatchTileOps.cpp Distribution.cpp
+          Elementwise.cpp Index.cpp MatrixCopy.cpp MatrixDescriptor.cpp
+          Reduce.cpp Tcgen05Mma.cpp Tile.cpp Tma.cpp TmemCopy.cpp Wgmma.cpp
+  LINK TirxDialect MLIRPass)
+add_dependencies(TirxDispatch TirxDispatchIncludes)

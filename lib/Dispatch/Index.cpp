@@ -1,0 +1,202 @@
+//===- Index.cpp - Symbolic integers for addressing -----------------------===//
+
+#include "Index.h"
+
+#include "tirx/Dialect/IntegerFacts.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace tirx;
+
+static Index opaque(Value value, int64_t divisor, int64_t max) {
+  Index index;
+  index.parts.push_back({value, divisor, divisor, max < 0 ? -1 : max / divisor});
+  return index;
+}
+
+static Index decompose(Value value, unsigned depth) {
+  constexpr unsigned maxDepth = 10;
+  if (std::optional<int64_t> constant = getConstant(value))
+    return *constant;
+  Operation *op = value.getDefiningOp();
+  auto operand = [&](unsigned index) {
+    return decompose(op->getOperand(index), depth + 1);
+  };
+  // Large constants belong to arithmetic that is meant to wrap.
+  auto isSmall = [](const Index &index) {
+    return llvm::isInt<40>(index.constant) &&
+           llvm::all_of(index.parts, [](const Index::Part &part) {
+             return llvm::isInt<40>(part.coefficient);
+           });
+  };
+  if (op && depth < maxDepth && value.getType().getIntOrFloatBitWidth() >= 32) {
+    std::optional<Index> sum;
+    if (isa<arith::AddIOp>(op))
+      sum = operand(0) + operand(1);
+    else if (isa<arith::SubIOp>(op))
+      sum = operand(0) - operand(1);
+    else if (isa<arith::MulIOp>(op))
+      if (std::optional<int64_t> scale = getConstant(op->getOperand(1));
+          scale && llvm::isInt<22>(*scale))
+        if (Index scaled = operand(0); isSmall(scaled))
+          sum = scaled * *scale;
+    if (sum && isSmall(*sum))
+      return *sum;
+  }
+  IntegerFacts facts = getIntegerFacts(value);
+  if (facts.min == facts.max || facts.multipleOf == 0)
+    return facts.multipleOf == 0 ? 0 : facts.min;
+  bool bounded = facts.isNonNegative() && facts.max < INT32_MAX;
+  return opaque(value, facts.multipleOf, bounded ? facts.max : -1);
+}
+
+Index Index::of(Value value) { return decompose(value, /*depth=*/0); }
+
+int64_t Index::getFactor() const {
+  int64_t factor = std::abs(constant);
+  for (const Part &part : parts)
+    factor = std::gcd(factor, part.coefficient);
+  return factor;
+}
+
+bool Index::isBelow(int64_t limit) const {
+  __int128 low = constant;
+  __int128 high = constant;
+  for (const Part &part : parts) {
+    if (part.max < 0)
+      return false;
+    (part.coefficient < 0 ? low : high) +=
+        __int128{part.coefficient} * part.max;
+  }
+  return low >= 0 && high < limit;
+}
+
+Index Index::operator+(const Index &other) const {
+  Index sum = *this;
+  sum.constant += other.constant;
+  for (const Part &part : other.parts) {
+    auto *same = llvm::find_if(sum.parts, [&](const Part &each) {
+      return each.value == part.value && each.divisor == part.divisor;
+    });
+    if (same == sum.parts.end()) {
+      sum.parts.push_back(part);
+      continue;
+    }
+    same->coefficient += part.coefficient;
+    if (same->coefficient == 0)
+      sum.parts.erase(same);
+  }
+  return sum;
+}
+
+Index Index::operator*(int64_t scale) const {
+  if (scale == 0)
+    return 0;
+  Index product = *this;
+  product.constant *= scale;
+  for (Part &part : product.parts)
+    part.coefficient *= scale;
+  return product;
+}
+
+Index Index::operator/(int64_t divisor) const {
+  assert(isMultipleOf(divisor) && "the division must be exact");
+  Index quotient = *this;
+  quotient.constant /= divisor;
+  for (Part &part : quotient.parts)
+    part.coefficient /= divisor;
+  return quotient;
+}
+
+bool Index::operator==(const Index &other) const {
+  return constant == other.constant && parts.size() == other.parts.size() &&
+         (*this - other).isConstant();
+}
+
+Value IndexBuilder::materialize(const Index &index, Type type) {
+  if (!type)
+    type = getI32Type();
+  Value sum;
+  for (const Index::Part &part : index.parts) {
+    int64_t common = std::gcd(part.coefficient, part.divisor);
+    Value value = part.value;
+    if (common != part.divisor)
+      value = floorDiv(value, part.divisor / common);
+    value = resize(value, type);
+    if (part.coefficient != common)
+      value = mul(value, part.coefficient / common);
+    sum = sum ? add(sum, value) : value;
+  }
+  if (!sum)
+    return constant(type, index.constant);
+  return index.constant == 0 ? sum : add(sum, index.constant);
+}
+
+Value IndexBuilder::memoize(char operation, const Index &lhs, const Index &rhs,
+                            function_ref<Value()> build) {
+  for (Memo &memo : memos)
+    if (memo.operation == operation && memo.lhs == lhs && memo.rhs == rhs &&
+        memo.result.getParentRegion()->isAncestor(
+            getInsertionBlock()->getParent()))
+      return memo.result;
+  Value result = build();
+  memos.push_back({operation, lhs, rhs, result});
+  return result;
+}
+
+std::pair<Index, Index> IndexBuilder::divide(const Index &index,
+                                             int64_t divisor) {
+  Index quotient = llvm::divideFloorSigned(index.constant, divisor);
+  Index rest = llvm::mod(index.constant, divisor);
+  for (const Index::Part &part : index.parts) {
+    bool whole = part.coefficient % divisor == 0;
+    Index::Part &added = (whole ? quotient : rest).parts.emplace_back(part);
+    if (whole)
+      added.coefficient /= divisor;
+  }
+  if (rest.isBelow(divisor))
+    return {quotient, rest};
+
+  // Divide in the largest unit that the run-time parts share, so that the
+  // remainder keeps their alignment and a small constant stays outside.
+  int64_t unit = std::gcd(rest.withoutConstant().getFactor(), divisor);
+  int64_t within = rest.constant % unit;
+  Index units = (rest - within) / unit;
+  int64_t count = divisor / unit;
+  Type type = getI32Type();
+  for (const Index::Part &part : units.parts)
+    if (part.value.getType().isInteger(64))
+      type = getI64Type();
+  Value whole = memoize('/', units, count, [&] {
+    return floorDiv(materialize(units, type), count);
+  });
+  Value remainder = memoize('%', units, count, [&] {
+    return floorMod(materialize(units, type), count);
+  });
+  return {quotient + Index::of(whole),
+          opaque(remainder, /*divisor=*/1, count - 1) * unit + within};
+}
+
+Index IndexBuilder::multiply(const Index &lhs, const Index &rhs) {
+  Index left = lhs.withoutConstant();
+  Index right = rhs.withoutConstant();
+  Index product = rhs * lhs.constant + left * rhs.constant;
+  if (left.isConstant() || right.isConstant())
+    return product;
+  Value value = memoize('*', left, right, [&] {
+    return mul(materialize(left, getI64Type()),
+               materialize(right, getI64Type()));
+  });
+  return product +
+         opaque(value, left.getFactor() * right.getFactor(), /*max=*/-1);
+}
+
+Coordinate IndexBuilder::unflatten(Index flat, ArrayRef<int64_t> shape) {
+  Coordinate coordinate(shape.size());
+  for (size_t dimension = shape.size(); dimension-- > 1;)
+    std::tie(flat, coordinate[dimension]) = divide(flat, shape[dimension]);
+  if (!shape.empty())
+    coordinate.front() = flat;
+  return coordinate;
+}

@@ -1,0 +1,188 @@
+//===- Reduce.cpp - Reductions in registers, and across a warp ------------===//
+
+#include "Access.h"
+#include "Lowerings.h"
+
+using namespace mlir;
+using namespace tirx;
+
+namespace {
+class Reduction {
+public:
+  Reduction(IndexBuilder &builder, ReduceOp op);
+
+  LogicalResult emit() {
+    return src.getSpace() == Space::Local || dst.getSpace() == Space::Local
+               ? emitFromRegisters()
+               : emitFromMemory();
+  }
+
+private:
+  LogicalResult emitFromRegisters();
+  LogicalResult emitFromMemory();
+  LogicalResult checkDestination(Distribution source);
+
+  Value combine(Value lhs, Value rhs);
+  Value combine(ArrayRef<Value> values);
+  Value shuffle(Value value, int64_t laneMask);
+  /// Drops the reduced dimensions.
+  Coordinate project(const Coordinate &at) const;
+  void write(const Coordinate &at, Value value);
+
+  IndexBuilder &builder;
+  ReduceOp op;
+  Tile dst;
+  Tile src;
+  SmallVector<bool> isReduced;
+};
+} // namespace
+
+Reduction::Reduction(IndexBuilder &builder, ReduceOp op)
+    : builder(builder), op(op), dst(builder, op.getDst()),
+      src(builder, op.getSrc()) {
+  for (unsigned dimension = 0; dimension < src.getRank(); ++dimension)
+    isReduced.push_back(
+        llvm::is_contained(op.getAxes(), src.getBufferDimension(dimension)));
+}
+
+Value Reduction::combine(Value lhs, Value rhs) {
+  Block &body = *op.getBody();
+  IRMapping mapping;
+  mapping.map(body.getArguments(), ValueRange{lhs, rhs});
+  for (Operation &each : body.without_terminator())
+    builder.clone(each, mapping);
+  return mapping.lookupOrDefault(body.getTerminator()->getOperand(0));
+}
+
+Value Reduction::combine(ArrayRef<Value> values) {
+  // Long lists run as independent chains, which hides each step's latency.
+  size_t chains = std::clamp<size_t>(values.size() / 16, 1, 4);
+  SmallVector<Value> partial(values.take_front(chains));
+  for (size_t index = chains; index < values.size(); ++index)
+    partial[index % chains] = combine(partial[index % chains], values[index]);
+  return chains == 1 ? partial.front() : combine(partial);
+}
+
+Value Reduction::shuffle(Value value, int64_t laneMask) {
+  Type word = builder.getI32Type();
+  unsigned bits = value.getType().getIntOrFloatBitWidth();
+  Type whole = builder.getIntegerType(std::max(bits, 32U));
+  Type exact = builder.getIntegerType(bits);
+  Value wide = builder.resize(builder.bitcast(value, exact), whole);
+  Type split = bits > 32 ? VectorType::get(bits / 32, word) : word;
+  SmallVector<Value> words = builder.unpack(builder.bitcast(wide, split));
+  for (Value &each : words)
+    each = builder
+               .ptx("shfl.sync.bfly.b32 $0, $1, " + Twine(laneMask) +
+                        ", 31, 0xffffffff;",
+                    each, word)
+               .getResult(0);
+  wide = builder.bitcast(builder.pack(words), whole);
+  return builder.bitcast(builder.resize(wide, exact), value.getType());
+}
+
+Coordinate Reduction::project(const Coordinate &at) const {
+  Coordinate kept;
+  for (auto [index, reduced] : llvm::zip(at, isReduced))
+    if (!reduced)
+      kept.push_back(index);
+  return kept;
+}
+
+void Reduction::write(const Coordinate &at, Value value) {
+  Access access(builder, dst);
+  if (op.getAccumulate())
+    value = combine(access.load(at).front(), value);
+  access.store(at, value);
+}
+
+/// Every thread that holds part of `dst` must end up with its result.
+LogicalResult Reduction::checkDestination(Distribution source) {
+  FailureOr<Distribution> target = Distribution::of(builder, dst, op.getScope());
+  if (failed(target))
+    return failure();
+  llvm::erase_if(source.threads, [&](const TileTerm &term) {
+    return isReduced[term.dimension];
+  });
+  for (TileTerm &term : source.threads)
+    term.dimension =
+        llvm::count(ArrayRef(isReduced).take_front(term.dimension), false);
+  if (source.threads != target->threads ||
+      source.firstThread != target->firstThread)
+    return reportMismatch(op.getLoc(), dst, src);
+  return success();
+}
+
+LogicalResult Reduction::emitFromRegisters() {
+  FailureOr<Distribution> source = Distribution::of(builder, src, op.getScope());
+  bool toRegisters = dst.getSpace() == Space::Local;
+  if (failed(source) || (toRegisters && failed(checkDestination(*source))))
+    return failure();
+  if (!toRegisters && !src.isDistributed() && op.getScope() != Scope::Thread)
+    return reportMismatch(op.getLoc(), dst, src);
+
+  SmallVector<int64_t> laneMasks;
+  Value writes = toRegisters ? source->holds : source->holdsFirstCopy;
+  for (auto [term, digit] : llvm::zip(source->threads, source->digits)) {
+    if (!isReduced[term.dimension])
+      continue;
+    int64_t end = term.stride * term.extent;
+    if (end > warpSize || !llvm::isPowerOf2_64(end) ||
+        !source->firstThread.isMultipleOf(end))
+      return builder.emitError()
+             << "the reduced dimension of " << src.describe()
+             << " must lie in an aligned group of lanes of one warp; reduce "
+                "each warp's part, then combine through shared memory";
+    for (int64_t mask = term.stride; mask < end; mask *= 2)
+      laneMasks.push_back(mask);
+    if (!toRegisters)
+      writes = builder.both(writes,
+                            builder.compare(arith::CmpIPredicate::eq,
+                                            builder.materialize(digit), 0));
+  }
+
+  TileTerms kept;
+  TileTerms reduced;
+  for (const TileTerm &step : source->steps)
+    (isReduced[step.dimension] ? reduced : kept).push_back(step);
+  forEachDigit(kept, Coordinate(src.getRank()), [&](const Coordinate &row) {
+    SmallVector<Coordinate> elements;
+    forEachDigit(reduced, row,
+                 [&](const Coordinate &at) { elements.push_back(at); });
+    Value value = combine(Access(builder, src).load(elements));
+    for (int64_t mask : laneMasks)
+      value = combine(value, shuffle(value, mask));
+    builder.when(writes, [&] {
+      write(project(toRegisters ? row : row + source->origin), value);
+    });
+  });
+  return success();
+}
+
+/// Each result is one thread's, which walks the reduced dimensions in a loop.
+LogicalResult Reduction::emitFromMemory() {
+  SmallVector<int64_t> keptShape(src.getShape());
+  SmallVector<int64_t> reducedShape(src.getShape());
+  for (auto [dimension, reduced] : llvm::enumerate(isReduced))
+    (reduced ? keptShape : reducedShape)[dimension] = 1;
+  return distribute(
+      builder, op, op.getScope(), llvm::product_of(keptShape),
+      [&](const Index &result) {
+        Coordinate row = builder.unflatten(result, keptShape);
+        Access access(builder, src);
+        auto loop = scf::ForOp::create(
+            builder, builder.i32(1), builder.i32(llvm::product_of(reducedShape)),
+            builder.i32(1), access.load(row));
+        builder.setInsertionPointToStart(loop.getBody());
+        Coordinate at = row + builder.unflatten(
+                                  Index::of(loop.getInductionVar()), reducedShape);
+        scf::YieldOp::create(builder, combine(loop.getRegionIterArg(0),
+                                              access.load(at).front()));
+        builder.setInsertionPointAfter(loop);
+        write(project(row), loop.getResult(0));
+      });
+}
+
+LogicalResult tirx::lower(IndexBuilder &builder, ReduceOp op) {
+  return Reduction(builder, op).emit();
+}
