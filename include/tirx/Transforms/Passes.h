@@ -1,0 +1,31 @@
+//===- Passes.h - Rewrites within the tirx dialect --------------*- C++ -*-===//
+
+#ifndef TIRX_TRANSFORMS_PASSES_H
+#define TIRX_TRANSFORMS_PASSES_H
+
+#include "tirx/Dialect/Ops.h"
+
+#include "mlir/Pass/Pass.h"
+
+namespace tirx {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "tirx/Transforms/Passes.h.inc"
+
+/// The user's choices for the automatic level; absent to leave one open.
+struct LoweringOptions {
+  std::optional<int> stages;
+  std::optional<int> cluster;
+  bool pipeline = true;
+  bool warpSpecialize = true;
+};
+
+/// Adds the passes that take a module's kernels from the front end's IR to
+/// scalar code and single instructions.
+void addKernelLowering(mlir::OpPassManager &modulePasses,
+                       const LoweringOptions &options);
+
+} // namespace tirx
+
+#endif // TIRX_TRANSFORMS_PASSES_H

@@ -1,0 +1,33 @@
+//===- Passes.td - Rewrites within the tirx dialect -----------------------===//
+
+include "mlir/Pass/PassBase.td"
+
+def PromoteVariables : Pass<"tirx-promote-variables", "::tirx::KernelOp"> {
+  let summary = "Turns variables into SSA values";
+  let description = [{
+    A variable whose address is taken becomes local storage instead.
+  }];
+}
+
+def UnrollLoops : Pass<"tirx-unroll", "::tirx::KernelOp"> {
+  let summary = "Expands the loops marked for full unrolling, and folds";
+  let options = [
+    Option<"maxOperations", "max-operations", "int64_t", "1000000",
+           "The most operations that unrolling may add">];
+}
+
+def PlanMemory : Pass<"tirx-plan-memory", "::tirx::KernelOp"> {
+  let summary = "Places shared allocations, and checks the target's capacity";
+  let description = [{
+    Allocations follow the reserved part of the arena, aligned as their swizzles
+    need. The kernel gets its `shared_bytes` and `placements`.
+  }];
+}
+
+def CheckKernel : Pass<"tirx-check-kernel", "::tirx::KernelOp"> {
+  let summary = "Reports what the target or a constant rules out";
+  let description = [{
+    Finds instructions that the target lacks, operands that must be constants,
+    constant indices outside their buffer, and requirements that cannot hold.
+  }];
+}

@@ -1,0 +1,9 @@
+tirx_tablegen(TirxTransformsIncludes Transforms/Passes.td Passes.h.inc
+              "-gen-pass-decls -name Transforms")
+
+tirx_add_library(
+  TirxTransforms MLIR
+  SOURCES CheckKernel.cpp Pipeline.cpp PlanMemory.cpp PromoteVariables.cpp
+          UnrollLoops.cpp
+  LINK TirxDialect TirxDispatch MLIRPass MLIRTransforms)
+add_dependencies(TirxTransforms TirxTransformsIncludes)
