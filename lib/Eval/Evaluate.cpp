@@ -1,0 +1,68 @@
+//===- Evaluate.cpp - From a source file to the tirx dialect --------------===//
+
+#include "tirx/Eval/Evaluate.h"
+
+#include "KernelBuilder.h"
+#include "Operations.h"
+
+#include "mlir/IR/Verifier.h"
+#include "llvm/Support/thread.h"
+
+namespace tirx::eval {
+
+static mlir::OwningOpRef<mlir::ModuleOp> buildModule(Interpreter &interp) {
+  if (!Arch::lookup(interp.options.arch))
+    throw Error{"",
+                "`" + interp.options.arch + "` is not a supported architecture",
+                interp.location(),
+                {},
+                driver::Status::WrongUsage};
+  auto [name, kernel] = buildEntry(interp, runMainFile(interp));
+  llvm::append_range(interp.warnings, kernel->warnings);
+  if (kernel->error)
+    throw Error(*kernel->error);
+
+  KernelBuilder builder(interp, *kernel);
+  builder.builder.setInsertionPointToStart(kernel->op->getBody());
+  for (Tree *check : interp.launchChecks)
+    builder.emit(check);
+  kernel->op->setName(name);
+  mlir::OwningOpRef module = mlir::ModuleOp::create(kernel->op->getLoc());
+  module->push_back(kernel->op.release());
+  return module;
+}
+
+static Evaluation evaluate(Interpreter &interp) {
+  Evaluation result;
+  std::optional<Error> error;
+  try {
+    result.module = buildModule(interp);
+  } catch (Error &thrown) {
+    error = std::move(thrown);
+  }
+  for (const Warning &warning : interp.warnings)
+    mlir::emitWarning(warning.location, warning.message);
+  if (error) {
+    mlir::emitError(error->location, error->message);
+    result.status = error->status;
+  } else if (mlir::failed(mlir::verify(*result.module))) {
+    result.module = nullptr;
+    result.status = driver::Status::ProgramFault;
+  }
+  result.dependencies = std::move(interp.dependencies);
+  return result;
+}
+
+Evaluation evaluateKernel(mlir::MLIRContext &context, llvm::SourceMgr &sources,
+                          const driver::CompileOptions &options) {
+  context.loadDialect<TirxDialect>();
+  Evaluation result;
+  // The caller's stack may be too small for the limits on recursion.
+  llvm::thread(std::optional(limits::stackBytes), [&] {
+    Interpreter interp(context, sources, options);
+    result = evaluate(interp);
+  }).join();
+  return result;
+}
+
+} // namespace tirx::eval

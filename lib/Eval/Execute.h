@@ -1,0 +1,97 @@
+//===- Execute.h - Walking the syntax tree ----------------------*- C++ -*-===//
+//
+// Host mode is plain Python. Script mode shares its expressions, and has its
+// own rules for binding names and for control flow; docs/language.md gives
+// them. The current frame says which mode applies.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TIRX_EVAL_EXECUTE_H
+#define TIRX_EVAL_EXECUTE_H
+
+#include "Operations.h"
+
+namespace tirx::eval {
+
+/// How a statement ended. After all but Normal, the rest of its block is
+/// skipped.
+enum class Flow : uint8_t { Normal, Break, Continue, Return };
+
+// Expressions.cpp
+
+Value evaluate(Interpreter &interp, const syntax::Expr &expr);
+/// The same, but the result keeps the mark of `T.meta_var`.
+Value evaluateKeepingMeta(Interpreter &interp, const syntax::Expr &expr);
+Arguments evaluateArguments(Interpreter &interp,
+                            ArrayRef<syntax::Argument> arguments);
+
+// Definitions.cpp
+
+Function *makeFunction(Interpreter &interp, StringRef name,
+                       ArrayRef<syntax::Parameter> parameters);
+Value define(Interpreter &interp, const syntax::FunctionDefStmt &stmt);
+Value define(Interpreter &interp, const syntax::ClassDefStmt &stmt);
+
+// Statements.cpp
+
+Flow execute(Interpreter &interp, syntax::Block block);
+/// Binds a name as host mode does.
+void bindName(Interpreter &interp, StringRef name, Value value);
+void assign(Interpreter &interp, const syntax::Expr &target, Value value);
+/// Pairs the targets of a tuple or a list with their values. Gives nothing
+/// for a target of another kind.
+std::optional<SmallVector<std::pair<const syntax::Expr *, Value>>>
+unpack(Interpreter &interp, const syntax::Expr &target, Value value);
+[[noreturn]] void failAssertion(Interpreter &interp,
+                                const syntax::AssertStmt &stmt);
+
+// Exceptions.cpp
+
+[[noreturn]] void executeRaise(Interpreter &interp,
+                               const syntax::RaiseStmt &stmt);
+Flow executeTry(Interpreter &interp, const syntax::TryStmt &stmt);
+Flow executeWith(Interpreter &interp, ArrayRef<syntax::WithItem> items,
+                 syntax::Block body);
+
+// ScriptBindings.cpp
+
+/// Performs `name = value`.
+void assignNameInScript(Interpreter &interp, StringRef name, Value value);
+/// Binds a target without storing into the scalars that its names hide.
+void declareInScript(Interpreter &interp, const syntax::Expr &target,
+                     Value value);
+void assignInScript(Interpreter &interp, const syntax::Expr &target,
+                    Value value);
+void assignAttributeInScript(Interpreter &interp, Value object, StringRef name,
+                             Value value);
+void executeInScript(Interpreter &interp, const syntax::AnnAssignStmt &stmt);
+void executeInScript(Interpreter &interp, const syntax::ExpressionStmt &stmt);
+/// Gives the storage behind a value the name that the source knows it by.
+void nameStorage(Interpreter &interp, Value value, const Twine &name);
+
+// ScriptControlFlow.cpp
+
+Flow executeInScript(Interpreter &interp, const syntax::IfStmt &stmt);
+Flow executeInScript(Interpreter &interp, const syntax::WhileStmt &stmt);
+Flow executeInScript(Interpreter &interp, const syntax::ForStmt &stmt);
+void executeInScript(Interpreter &interp, const syntax::AssertStmt &stmt);
+void jumpInScript(Interpreter &interp, Flow flow);
+/// Runs the body of a `with` through its manager's `__block__`, if it has one.
+std::optional<Flow> executeBlockHook(Interpreter &interp, Value manager,
+                                     const syntax::Expr *target,
+                                     llvm::function_ref<Flow()> body);
+/// Stages `whenTrue() if condition else whenFalse()`. What a side emits runs
+/// only when that side is chosen.
+Value stageChoice(Interpreter &interp, Tree *condition,
+                  llvm::function_ref<Value()> whenTrue,
+                  llvm::function_ref<Value()> whenFalse);
+
+// InlineCalls.cpp
+
+/// Runs the body of the inline function whose frame is current.
+Value executeInlineBody(Interpreter &interp, syntax::Block body);
+Flow executeInScript(Interpreter &interp, const syntax::ReturnStmt &stmt);
+
+} // namespace tirx::eval
+
+#endif // TIRX_EVAL_EXECUTE_H

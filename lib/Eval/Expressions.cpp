@@ -1,0 +1,346 @@
+//===- Expressions.cpp - Evaluating expressions ---------------------------===//
+
+#include "Arithmetic.h"
+#include "Execute.h"
+#include "KernelBuilder.h"
+
+namespace tirx::eval {
+
+using namespace syntax;
+using llvm::cast;
+using llvm::dyn_cast;
+
+static Value lookUp(Interpreter &interp, StringRef name) {
+  Scope *scope = interp.frame->scope.get();
+  if (Value *value = scope->lookup(name))
+    return *value;
+  if (Value *value = interp.builtins->scope->names.find(name))
+    return *value;
+  SmallVector<StringRef> visible(
+      llvm::make_first_range(interp.builtins->scope->names.entries()));
+  for (; scope; scope = scope->parent.get()) {
+    auto names = llvm::make_first_range(scope->names.entries());
+    visible.insert(visible.begin(), names.begin(), names.end());
+  }
+  if (interp.currentKernel && interp.currentKernel->endedNames.contains(name))
+    interp.raise("NameError",
+                 "`" + name +
+                     "` ended with the run-time branch or loop that bound it; "
+                     "declare it earlier, as in `" +
+                     name + ": T.int32`");
+  interp.raise("NameError",
+               "`" + name + "` is not defined" + suggest(name, visible));
+}
+
+static Values evaluateElements(Interpreter &interp, ExprList elements) {
+  Values items;
+  for (const Expr *element : elements) {
+    if (const auto *starred = dyn_cast<StarredExpr>(element)) {
+      Value iterable = evaluate(interp, *starred->value);
+      interp.blame(starred->range);
+      items.append(collect(interp, iterable));
+    } else {
+      items.push_back(evaluateKeepingMeta(interp, *element));
+    }
+  }
+  return items;
+}
+
+static Dict *demandDict(Interpreter &interp, Value value) {
+  auto *dict = value.as<Dict>();
+  if (!dict)
+    interp.raise("TypeError",
+                 "`**` needs a dict, found " + describe(interp, value));
+  return dict;
+}
+
+static Value evaluateDict(Interpreter &interp, const DictExpr &expr) {
+  auto *dict = interp.make<Dict>();
+  for (const DictItem &item : expr.items) {
+    Value key = item.key ? evaluate(interp, *item.key) : Value();
+    Value value = evaluate(interp, *item.value);
+    interp.blame((item.key ? item.key : item.value)->range);
+    if (item.key)
+      setKey(interp, dict, key, value);
+    else
+      for (auto [name, entry] : std::vector(demandDict(interp, value)->entries))
+        setKey(interp, dict, name, entry);
+  }
+  return dict;
+}
+
+static void runClauses(Interpreter &interp,
+                       ArrayRef<ComprehensionClause> clauses,
+                       llvm::function_ref<void()> produce) {
+  if (clauses.empty())
+    return produce();
+  auto nesting = interp.nest();
+  const ComprehensionClause &clause = clauses.front();
+  Value iterable = evaluate(interp, *clause.iterable);
+  interp.blame(clause.iterable->range);
+  Value iterator = makeIterator(interp, iterable);
+  while (auto item = advance(interp, iterator)) {
+    assign(interp, *clause.target, *item);
+    if (llvm::all_of(clause.conditions, [&](const Expr *condition) {
+          return isTrue(interp, evaluate(interp, *condition));
+        }))
+      runClauses(interp, clauses.drop_front(), produce);
+  }
+}
+
+static Value evaluateComprehension(Interpreter &interp,
+                                   const ComprehensionExpr &expr) {
+  llvm::SaveAndRestore hostMode(interp.frame->isScript, false);
+  auto scope = openScope(interp);
+  Values items;
+  runClauses(interp, expr.clauses, [&] {
+    Value key = expr.key ? evaluate(interp, *expr.key) : Value();
+    Value element = evaluate(interp, *expr.element);
+    items.push_back(expr.key ? interp.makeTuple({key, element}) : element);
+    interp.checkLength(items.size());
+  });
+  interp.blame(expr.range);
+  Value list = interp.makeList(items);
+  if (expr.result == ComprehensionKind::List)
+    return list;
+  if (expr.result == ComprehensionKind::Generator)
+    return makeIterator(interp, list);
+  return callWith(interp, interp.builtin(expr.key ? "dict" : "set"), list);
+}
+
+static Value evaluateFString(Interpreter &interp, const FStringExpr &expr) {
+  std::string text;
+  for (const Expr *part : expr.parts) {
+    const auto *field = dyn_cast<FormattedValueExpr>(part);
+    Value value = evaluate(interp, field ? *field->value : *part);
+    if (field && field->conversion != 0)
+      value = interp.makeString(
+          (field->conversion == 's' ? toStr : toRepr)(interp, value));
+    if (field && field->format)
+      value = callWith(interp, interp.builtin("format"),
+                       {value, evaluateFString(interp, *field->format)});
+    text += toStr(interp, value);
+  }
+  return interp.makeString(std::move(text));
+}
+
+/// Evaluates the right operand of an operator. If that emits code, which may
+/// store, a run-time `lhs` is read before it.
+static Value evaluateAfter(Interpreter &interp, Value &lhs, const Expr &rhs) {
+  auto *tree = lhs.as<Tree>();
+  if (!tree || !interp.currentKernel)
+    return evaluate(interp, rhs);
+  KernelBuilder::Mark before = interp.currentKernel->mark();
+  Value result = evaluate(interp, rhs);
+  lhs = interp.currentKernel->snapshotIfEmittedSince(before, tree);
+  return result;
+}
+
+static Value evaluateBinary(Interpreter &interp, const BinaryExpr &expr) {
+  Value lhs = evaluate(interp, *expr.lhs);
+  Value rhs = evaluateAfter(interp, lhs, *expr.rhs);
+  interp.blame(expr.range);
+  return applyBinary(interp, expr.op, lhs, rhs);
+}
+
+/// Gives `lhs and rhs()` or `lhs or rhs()`.
+static Value shortCircuit(Interpreter &interp, LogicalOp op, Value lhs,
+                          llvm::function_ref<Value()> rhs) {
+  bool isOr = op == LogicalOp::Or;
+  if (!lhs.is(Kind::Tree))
+    return isTrue(interp, lhs) == isOr ? lhs : rhs();
+  auto decided = [&] { return Value::ofBool(isOr); };
+  auto undecided = [&] { return Value(toCondition(interp, rhs())); };
+  Tree *condition = toCondition(interp, lhs);
+  return isOr ? stageChoice(interp, condition, decided, undecided)
+              : stageChoice(interp, condition, undecided, decided);
+}
+
+static Value evaluateLogical(Interpreter &interp, LogicalOp op,
+                             ExprList operands) {
+  auto nesting = interp.nest();
+  Value first = evaluate(interp, *operands.front());
+  if (operands.size() == 1)
+    return first;
+  interp.blame(operands.front()->range);
+  return shortCircuit(interp, op, first, [&] {
+    return evaluateLogical(interp, op, operands.drop_front());
+  });
+}
+
+static Value evaluateComparisons(Interpreter &interp, const CompareExpr &expr,
+                                 Value lhs, ArrayRef<Comparison> rest) {
+  auto nesting = interp.nest();
+  Value rhs = evaluateAfter(interp, lhs, *rest.front().rhs);
+  interp.blame(expr.range);
+  const auto *operand = dyn_cast<BinaryExpr>(rest.front().rhs);
+  if (rest.size() > 1 && rhs.is(Kind::Tree) && operand &&
+      !operand->parenthesized &&
+      (operand->op == BinaryOp::BitAnd || operand->op == BinaryOp::BitOr))
+    interp.warn("`" + spelling(operand->op) +
+                "` binds tighter than a comparison, so this is one chain of "
+                "comparisons; put each comparison in parentheses");
+  Value result = compare(interp, rest.front().op, lhs, rhs);
+  if (rest.size() == 1)
+    return result;
+  return shortCircuit(interp, LogicalOp::And, result, [&] {
+    return evaluateComparisons(interp, expr, rhs, rest.drop_front());
+  });
+}
+
+static Value evaluateConditional(Interpreter &interp,
+                                 const ConditionalExpr &expr) {
+  Value condition = evaluate(interp, *expr.condition);
+  interp.blame(expr.condition->range);
+  if (!condition.is(Kind::Tree))
+    return evaluateKeepingMeta(
+        interp, isTrue(interp, condition) ? *expr.thenValue : *expr.elseValue);
+  interp.blame(expr.range);
+  return stageChoice(
+      interp, toCondition(interp, condition),
+      [&] { return evaluate(interp, *expr.thenValue); },
+      [&] { return evaluate(interp, *expr.elseValue); });
+}
+
+Arguments evaluateArguments(Interpreter &interp, ArrayRef<Argument> arguments) {
+  Arguments result;
+  for (const Argument &argument : arguments) {
+    Value value = evaluate(interp, *argument.value);
+    interp.blame(argument.range);
+    switch (argument.kind) {
+    case ArgumentKind::Positional:
+      result.positional.push_back(value);
+      break;
+    case ArgumentKind::Star:
+      result.positional.append(collect(interp, value));
+      break;
+    case ArgumentKind::Keyword:
+      result.keywords.emplace_back(argument.name.text, value);
+      break;
+    case ArgumentKind::DoubleStar:
+      for (auto [key, entry] : demandDict(interp, value)->entries)
+        result.keywords.emplace_back(textOf(interp, key), entry);
+      break;
+    }
+  }
+  return result;
+}
+
+static Value evaluateSlice(Interpreter &interp, const SliceExpr &expr) {
+  auto *slice = interp.make<Instance>(interp.builtin("slice").as<Class>());
+  for (auto [name, part] : {std::pair{"start", expr.lower},
+                            {"stop", expr.upper},
+                            {"step", expr.step}})
+    slice->fields.set(name, part ? evaluate(interp, *part) : Value());
+  return slice;
+}
+
+/// Evaluates a literal or a display.
+static Value evaluateAtom(Interpreter &interp, const Expr &expr) {
+  switch (expr.kind) {
+  case NodeKind::IntLiteral:
+    return makeInteger(interp, *cast<IntLiteral>(expr).value);
+  case NodeKind::FloatLiteral:
+    return Value::ofFloat(cast<FloatLiteral>(expr).value);
+  case NodeKind::StringLiteral:
+    return interp.makeString(cast<StringLiteral>(expr).value);
+  case NodeKind::BoolLiteral:
+    return Value::ofBool(cast<BoolLiteral>(expr).value);
+  case NodeKind::NoneLiteral:
+    return {};
+  case NodeKind::EllipsisLiteral:
+    return interp.builtin("Ellipsis");
+  case NodeKind::FStringExpr:
+    return evaluateFString(interp, cast<FStringExpr>(expr));
+  case NodeKind::TupleExpr:
+    return interp.makeTuple(
+        evaluateElements(interp, cast<TupleExpr>(expr).elements));
+  case NodeKind::ListExpr:
+    return interp.makeList(
+        evaluateElements(interp, cast<ListExpr>(expr).elements));
+  case NodeKind::SetExpr:
+    return callWith(interp, interp.builtin("set"),
+                    Value(interp.makeList(evaluateElements(
+                        interp, cast<SetExpr>(expr).elements))));
+  case NodeKind::DictExpr:
+    return evaluateDict(interp, cast<DictExpr>(expr));
+  case NodeKind::ComprehensionExpr:
+    return evaluateComprehension(interp, cast<ComprehensionExpr>(expr));
+  case NodeKind::SliceExpr:
+    return evaluateSlice(interp, cast<SliceExpr>(expr));
+  case NodeKind::ImaginaryLiteral:
+    interp.fail("complex numbers are not supported");
+  case NodeKind::BytesLiteral:
+    interp.fail("bytes are not supported");
+  case NodeKind::YieldExpr:
+    interp.fail("`yield` is not supported; return a list");
+  default:
+    interp.fail("this kind of expression is not supported");
+  }
+}
+
+Value evaluateKeepingMeta(Interpreter &interp, const Expr &expr) {
+  auto nesting = interp.nest();
+  interp.blame(expr.range);
+  switch (expr.kind) {
+  case NodeKind::NameExpr:
+    return lookUp(interp, cast<NameExpr>(expr).name).withMeta(false);
+  case NodeKind::AttributeExpr: {
+    const auto &attribute = cast<AttributeExpr>(expr);
+    Value object = evaluate(interp, *attribute.object);
+    interp.blame(attribute.name.range);
+    return getAttribute(interp, object, attribute.name.text);
+  }
+  case NodeKind::CallExpr: {
+    Value callee = evaluate(interp, *cast<CallExpr>(expr).callee);
+    Arguments arguments =
+        evaluateArguments(interp, cast<CallExpr>(expr).arguments);
+    interp.blame(expr.range);
+    return call(interp, callee, std::move(arguments));
+  }
+  case NodeKind::SubscriptExpr: {
+    Value container = evaluate(interp, *cast<SubscriptExpr>(expr).object);
+    Value index = evaluate(interp, *cast<SubscriptExpr>(expr).index);
+    interp.blame(expr.range);
+    return getItem(interp, container, index);
+  }
+  case NodeKind::UnaryExpr: {
+    Value operand = evaluate(interp, *cast<UnaryExpr>(expr).operand);
+    interp.blame(expr.range);
+    return applyUnary(interp, cast<UnaryExpr>(expr).op, operand);
+  }
+  case NodeKind::BinaryExpr:
+    return evaluateBinary(interp, cast<BinaryExpr>(expr));
+  case NodeKind::LogicalExpr:
+    return evaluateLogical(interp, cast<LogicalExpr>(expr).op,
+                           cast<LogicalExpr>(expr).operands);
+  case NodeKind::CompareExpr: {
+    const auto &chain = cast<CompareExpr>(expr);
+    return evaluateComparisons(interp, chain, evaluate(interp, *chain.lhs),
+                               chain.comparisons);
+  }
+  case NodeKind::ConditionalExpr:
+    return evaluateConditional(interp, cast<ConditionalExpr>(expr));
+  case NodeKind::WalrusExpr: {
+    const auto &walrus = cast<WalrusExpr>(expr);
+    Value value = evaluateKeepingMeta(interp, *walrus.value);
+    (interp.frame->isScript ? assignInScript : assign)(interp, *walrus.target,
+                                                       value);
+    return evaluate(interp, *walrus.target);
+  }
+  case NodeKind::LambdaExpr: {
+    const auto &lambda = cast<LambdaExpr>(expr);
+    Function *function = makeFunction(interp, "lambda", lambda.parameters);
+    function->result = lambda.body;
+    return function;
+  }
+  default:
+    return evaluateAtom(interp, expr);
+  }
+}
+
+Value evaluate(Interpreter &interp, const Expr &expr) {
+  return evaluateKeepingMeta(interp, expr).withMeta(false);
+}
+
+} // namespace tirx::eval

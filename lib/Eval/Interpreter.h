@@ -1,0 +1,178 @@
+//===- Interpreter.h - The state of one evaluation --------------*- C++ -*-===//
+
+#ifndef TIRX_EVAL_INTERPRETER_H
+#define TIRX_EVAL_INTERPRETER_H
+
+#include "Value.h"
+#include "tirx/Driver/Compile.h"
+#include "tirx/Syntax/ASTContext.h"
+
+#include "mlir/IR/Location.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/SaveAndRestore.h"
+#include "llvm/Support/SourceMgr.h"
+
+#include <array>
+
+namespace tirx::eval {
+
+class KernelBuilder;
+struct JumpTarget;
+struct Tree;
+
+/// What keeps a faulty program from hanging or crashing the compiler.
+namespace limits {
+inline constexpr size_t steps = 30'000'000;
+inline constexpr size_t heapBytes = size_t{512} << 20;
+inline constexpr size_t sequenceLength = size_t{1} << 22;
+inline constexpr unsigned integerBits = 1U << 14;
+inline constexpr unsigned callDepth = 1000;
+inline constexpr size_t operations = 1'000'000;
+inline constexpr unsigned regionDepth = 500;
+/// Counts every recursion of the evaluator; `stackBytes` has room for it.
+inline constexpr unsigned nesting = 20'000;
+inline constexpr unsigned stackBytes = 256U << 20;
+} // namespace limits
+
+/// Thrown for every fault in the program; it never leaves this library.
+struct Error {
+  /// The Python class under which `except` catches it. Empty if none may.
+  StringRef type;
+  std::string message;
+  mlir::Location location;
+  /// The object of a `raise`, or None.
+  Value exception;
+  driver::Status status = driver::Status::ProgramFault;
+};
+
+struct Warning {
+  std::string message;
+  mlir::Location location;
+};
+
+/// A running call, or the top level of a module.
+struct Frame {
+  /// Null where the chain of calls in a location ends.
+  Frame *caller = nullptr;
+  Module *module = nullptr;
+  /// Null at the top level of a module.
+  Function *function = nullptr;
+  std::shared_ptr<Scope> scope;
+  /// The text to blame for what happens now.
+  llvm::SMRange position;
+  mlir::LocationAttr cachedCallerLocation;
+  bool isScript = false;
+  Value result;
+  /// Where `return` goes in an inline function; null in a kernel's own body.
+  JumpTarget *returnTarget = nullptr;
+  /// Where `break` and `continue` go in script mode.
+  JumpTarget *breakTarget = nullptr;
+  JumpTarget *continueTarget = nullptr;
+  /// The error that an `except` block is handling.
+  const Error *handled = nullptr;
+};
+
+class Interpreter {
+public:
+  Interpreter(mlir::MLIRContext &context, llvm::SourceMgr &sources,
+              const driver::CompileOptions &options)
+      : context(context), sources(sources), options(options) {}
+
+  template <typename T, typename... Args> T *make(Args &&...args) {
+    chargeMemory(sizeof(T));
+    auto object = std::make_unique<T>(std::forward<Args>(args)...);
+    T *result = object.get();
+    heap.push_back(std::move(object));
+    return result;
+  }
+  Value makeString(std::string text);
+  Value makeString(StringRef text) { return makeString(text.str()); }
+  Sequence *makeSequence(Kind kind, ArrayRef<Value> items);
+  Sequence *makeTuple(ArrayRef<Value> items) {
+    return makeSequence(Kind::Tuple, items);
+  }
+  Sequence *makeList(ArrayRef<Value> items) {
+    return makeSequence(Kind::List, items);
+  }
+
+  /// These throw once a limit is passed.
+  void chargeSteps(size_t count = 1);
+  void chargeMemory(size_t bytes);
+  void checkLength(size_t length);
+  /// Whether the steps or the memory are used up.
+  bool isExhausted() const {
+    return steps > limits::steps || heapBytes > limits::heapBytes;
+  }
+  /// Counts a level of recursion for as long as the result lives.
+  [[nodiscard]] llvm::SaveAndRestore<unsigned> nest();
+
+  /// The current position with its chain of calls.
+  mlir::Location location();
+  mlir::Location locationOf(llvm::SMRange range);
+  void blame(llvm::SMRange range) const { frame->position = range; }
+
+  /// Raises a Python exception of a built-in class.
+  [[noreturn]] void raise(StringRef type, const Twine &message);
+  /// Stops with an error that no `except` catches.
+  [[noreturn]] void fail(const Twine &message) { raise("", message); }
+  void warn(const Twine &message);
+
+  /// A name of the module `builtins`.
+  Value builtin(StringRef name);
+  /// The kernel that is being built; an error outside one.
+  KernelBuilder &kernel();
+
+  mlir::MLIRContext &context;
+  llvm::SourceMgr &sources;
+  const driver::CompileOptions &options;
+  syntax::ASTContext syntaxTrees;
+
+  Frame *frame = nullptr;
+  unsigned callDepth = 0;
+  KernelBuilder *currentKernel = nullptr;
+  llvm::StringMap<Module *> modules;
+  Module *builtins = nullptr;
+  /// The class that the library gave to each kind of value.
+  std::array<Class *, kindCount> nativeClasses{};
+  std::vector<std::string> dependencies;
+  std::vector<Warning> warnings;
+  /// Launch checks made outside any kernel; they apply to the entry.
+  std::vector<Tree *> launchChecks;
+  llvm::StringSet<> symbolNames;
+
+private:
+  mlir::Location locationIn(Frame &frame);
+
+  std::vector<std::unique_ptr<Object>> heap;
+  llvm::DenseMap<std::pair<const char *, const char *>, mlir::LocationAttr>
+      locations;
+  size_t steps = 0;
+  size_t heapBytes = 0;
+  unsigned nesting = 0;
+};
+
+/// Makes a frame the current one while it lives.
+class ActiveFrame : public Frame {
+public:
+  ActiveFrame(Interpreter &interp, Module *module, Function *function,
+              std::shared_ptr<Scope> scope);
+  ~ActiveFrame();
+  ActiveFrame(const ActiveFrame &) = delete;
+  ActiveFrame &operator=(const ActiveFrame &) = delete;
+
+private:
+  Interpreter &interp;
+  Frame *previous;
+};
+
+/// Opens an inner scope in the current frame while the result lives.
+[[nodiscard]] llvm::SaveAndRestore<std::shared_ptr<Scope>>
+openScope(Interpreter &interp);
+
+/// Gives "; did you mean `x`?" for the nearest candidate, or nothing.
+std::string suggest(StringRef name, ArrayRef<StringRef> candidates);
+
+} // namespace tirx::eval
+
+#endif // TIRX_EVAL_INTERPRETER_H

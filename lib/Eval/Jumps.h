@@ -1,0 +1,78 @@
+//===- Jumps.h - `break`, `continue` and `return` without goto --*- C++ -*-===//
+//
+// Structured control flow cannot jump. A jump that depends on a run-time value
+// sets a flag instead, and the code between it and its target is wrapped in
+// branches on that flag.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TIRX_EVAL_JUMPS_H
+#define TIRX_EVAL_JUMPS_H
+
+#include "KernelBuilder.h"
+
+namespace tirx::eval {
+
+/// Notes the jumps that are made after it is created.
+class JumpWatch {
+public:
+  explicit JumpWatch(KernelBuilder &kernel)
+      : kernel(kernel), start(kernel.jumpCount) {}
+
+  /// Whether any of them has yet to reach its target.
+  bool sawJump() const { return !flags().empty(); }
+  /// Emits the test that none of those was taken.
+  mlir::Value emitNotJumped() const;
+  /// Makes the code that follows run only if none of those was taken.
+  void guardRest() const;
+
+private:
+  SmallVector<mlir::Value> flags() const;
+
+  KernelBuilder &kernel;
+  size_t start;
+};
+
+/// The end of a loop, of an iteration or of an inline call.
+struct JumpTarget {
+  explicit JumpTarget(KernelBuilder &kernel);
+  ~JumpTarget();
+  JumpTarget(const JumpTarget &) = delete;
+  JumpTarget &operator=(const JumpTarget &) = delete;
+
+  /// Whether no run-time branch or loop stands between the start and here.
+  bool isDirect() const { return kernel.builder.getBlock() == start.block; }
+  void jump();
+  /// Ends the construct. Gives whether a jump may reach here at run time.
+  bool land();
+
+  KernelBuilder &kernel;
+  KernelBuilder::Mark start;
+  mlir::OpBuilder::InsertPoint end;
+  JumpWatch watch;
+  /// Null until a jump needs it.
+  mlir::Value flag;
+  size_t lastJump = 0;
+
+  struct Return {
+    KernelBuilder::Mark place;
+    Value value;
+    llvm::SMRange range;
+  };
+  /// What the `return` statements of an inline function give.
+  SmallVector<Return, 1> returns;
+};
+
+// Loops.cpp
+
+/// Emits a loop that runs while `condition()` holds and no jump left `body()`.
+void emitWhile(KernelBuilder &kernel, llvm::function_ref<Tree *()> condition,
+               llvm::function_ref<void()> body);
+/// Emits a loop over what Python's `range` gives.
+void emitFor(KernelBuilder &kernel, Value start, Value stop, Value step,
+             ArrayRef<mlir::NamedAttribute> attributes,
+             llvm::function_ref<void(Tree *)> body);
+
+} // namespace tirx::eval
+
+#endif // TIRX_EVAL_JUMPS_H

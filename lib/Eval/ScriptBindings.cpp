@@ -1,0 +1,237 @@
+//===- ScriptBindings.cpp - What `=` means in script mode -----------------===//
+
+#include "Arithmetic.h"
+#include "Execute.h"
+#include "KernelBuilder.h"
+
+namespace tirx::eval {
+
+using namespace syntax;
+using llvm::dyn_cast;
+
+/// Whether a mutable scalar can hold the value.
+static bool isScalarValue(Value value) {
+  auto *tree = value.as<Tree>();
+  return !value.isMeta() &&
+         (value.isNumber() || (tree && isNumeric(tree->dtype)));
+}
+
+static bool isMutableScalar(Value value) {
+  auto *tree = value.as<Tree>();
+  return tree && !tree->store.is(Kind::None);
+}
+
+/// Stores into what a name or an attribute holds, if that takes the value.
+static bool tryStore(Interpreter &interp, Value place, Value value) {
+  if (value.isMeta())
+    return false;
+  if (place.is(Kind::Instance)) {
+    auto result = callSpecial(interp, place, "__assign__", value);
+    return result && !result->isSame(interp.builtin("NotImplemented"));
+  }
+  if (!isMutableScalar(place))
+    return false;
+  auto *scalar = place.as<Tree>();
+  auto *tree = value.as<Tree>();
+  if (!isScalarValue(value) && !(tree && tree->dtype == scalar->dtype))
+    return false;
+  callWith(interp, scalar->store, value);
+  return true;
+}
+
+/// Names the view, variable or allocation behind a tree, unless it has a name.
+static void nameTree(Interpreter &interp, Tree *tree, StringRef name) {
+  auto text = mlir::StringAttr::get(&interp.context, name);
+  if (tree->name == ViewOp::getOperationName() &&
+      !tree->attributes.contains("name")) {
+    mlir::NamedAttrList attributes(tree->attributes);
+    attributes.set("name", text);
+    tree->attributes = attributes.getDictionary(&interp.context);
+  }
+  if ((tree->name == ViewOp::getOperationName() ||
+       tree->name == GetOp::getOperationName()) &&
+      !tree->operands.empty())
+    tree = tree->operands.front();
+  mlir::Operation *op = tree->value ? tree->value.getDefiningOp() : nullptr;
+  for (; llvm::isa_and_present<ViewOp, AllocOp, VarOp>(op);
+       op = op->getNumOperands() ? op->getOperand(0).getDefiningOp() : nullptr)
+    if (!op->getAttr("name"))
+      op->setAttr("name", text);
+}
+
+void nameStorage(Interpreter &interp, Value value, const Twine &name) {
+  llvm::SmallPtrSet<Instance *, 8> visited;
+  // Breadth first, so that storage gets the shortest path that reaches it.
+  SmallVector<std::pair<Value, std::string>> queue = {{value, name.str()}};
+  for (size_t i = 0; i < queue.size() && i < 256; ++i) {
+    auto [current, path] = queue[i];
+    if (auto *tree = current.as<Tree>())
+      nameTree(interp, tree, path);
+    auto *instance = current.as<Instance>();
+    if (!instance || !visited.insert(instance).second)
+      continue;
+    // `__storage__` names the field that stands for the object as a whole.
+    Value *whole = instance->type->findMember("__storage__");
+    for (auto [field, member] : instance->fields.entries()) {
+      if (!whole)
+        queue.emplace_back(member, path + "." + field.str());
+      else if (textOf(interp, *whole) == field)
+        queue.emplace_back(member, path);
+    }
+  }
+}
+
+/// What a new name for the value is bound to.
+static Value declare(Interpreter &interp, Value value) {
+  auto *tree = value.as<Tree>();
+  if (value.isMeta())
+    return value.withMeta(false);
+  if (!tree && !value.isNumber())
+    return callSpecial(interp, value, "__bind__").value_or(value);
+  if (tree && std::exchange(tree->isUnnamed, false))
+    return tree;
+  tree = toTree(interp, value);
+  if (!tree->dtype)
+    interp.fail("this intrinsic has no value to assign");
+  if (!isNumeric(tree->dtype))
+    return interp.kernel().snapshot(tree);
+  return interp.kernel().makeScalar(tree->dtype, tree);
+}
+
+static void bindNew(Interpreter &interp, StringRef name, Value value) {
+  bindName(interp, name, value);
+  if (!interp.frame->module->isBuiltIn)
+    nameStorage(interp, value, name);
+}
+
+static bool isSameValue(Interpreter &interp, Value lhs, Value rhs) {
+  bool isPlainData = lhs.isNumber() || lhs.is(Kind::String);
+  return lhs.isSame(rhs) ||
+         (isPlainData && lhs.kind() == rhs.kind() && isEqual(interp, lhs, rhs));
+}
+
+void assignNameInScript(Interpreter &interp, StringRef name, Value value) {
+  Scope &scope = *interp.frame->scope;
+  if (Value *visible = scope.lookup(name))
+    if (tryStore(interp, *visible, value))
+      return;
+  if (Value *old = scope.names.find(name);
+      old && name != "_" && !isSameValue(interp, *old, value)) {
+    if (isMutableScalar(*old))
+      interp.fail(
+          "`" + name + "` is a scalar and cannot hold " +
+          (value.isMeta() ? "a `T.meta_var`" : describe(interp, value)));
+    interp.fail("`" + name +
+                "` is already bound in this block and is not a mutable "
+                "scalar; use another name");
+  }
+  bindNew(interp, name, declare(interp, value));
+}
+
+void assignAttributeInScript(Interpreter &interp, Value object, StringRef name,
+                             Value value) {
+  std::optional<Value> old = findAttribute(interp, object, name);
+  if (old && tryStore(interp, *old, value))
+    return;
+  if (old && isScalarValue(value) && isScalarValue(*old))
+    interp.fail("the attribute `" + name +
+                "` is not a mutable scalar; create it with `T.local_scalar`");
+  setAttribute(interp, object, name, declare(interp, value));
+}
+
+/// Splits a tuple target all the way down. Everything is read before anything
+/// is stored, as in `a[0], a[1] = a[1], a[0]`.
+static void flatten(Interpreter &interp, const Expr &target, Value value,
+                    SmallVector<std::pair<const Expr *, Value>> &pairs) {
+  if (auto parts = unpack(interp, target, value)) {
+    for (auto [element, item] : *parts)
+      flatten(interp, *element, item, pairs);
+    return;
+  }
+  if (llvm::isa<NameExpr>(target))
+    value = declare(interp, value);
+  else if (auto *tree = value.as<Tree>(); tree && !value.isMeta())
+    value = interp.kernel().snapshot(tree);
+  pairs.emplace_back(&target, value);
+}
+
+void declareInScript(Interpreter &interp, const Expr &target, Value value) {
+  SmallVector<std::pair<const Expr *, Value>> pairs;
+  flatten(interp, target, value, pairs);
+  for (auto [element, item] : pairs) {
+    if (const auto *name = dyn_cast<NameExpr>(element))
+      bindNew(interp, name->name, item);
+    else
+      assignInScript(interp, *element, item);
+  }
+}
+
+static void warnOfHiddenScalars(Interpreter &interp, ExprList targets) {
+  Scope &scope = *interp.frame->scope;
+  for (const Expr *target : targets) {
+    const auto *name = dyn_cast<NameExpr>(target);
+    if (!name || name->name == "_" || scope.names.find(name->name))
+      continue;
+    Value *outer = scope.lookup(name->name);
+    interp.blame(name->range);
+    if (outer && isMutableScalar(*outer))
+      interp.warn("a tuple target declares a new `" + name->name +
+                  "` and leaves the outer scalar unchanged; assign it alone to "
+                  "store into it");
+  }
+}
+
+void assignInScript(Interpreter &interp, const Expr &target, Value value) {
+  if (const auto *name = dyn_cast<NameExpr>(&target)) {
+    interp.blame(target.range);
+    assignNameInScript(interp, name->name, value);
+  } else if (const auto *attribute = dyn_cast<AttributeExpr>(&target)) {
+    Value object = evaluate(interp, *attribute->object);
+    interp.blame(target.range);
+    assignAttributeInScript(interp, object, attribute->name.text, value);
+  } else if (llvm::isa<SubscriptExpr>(target)) {
+    assign(interp, target, value);
+  } else {
+    if (const auto *tuple = dyn_cast<TupleExpr>(&target))
+      warnOfHiddenScalars(interp, tuple->elements);
+    declareInScript(interp, target, value);
+  }
+}
+
+void executeInScript(Interpreter &interp, const AnnAssignStmt &stmt) {
+  const auto *name = dyn_cast<NameExpr>(stmt.target);
+  if (!name)
+    interp.fail("only a name can be annotated in a kernel");
+  Value annotation = evaluate(interp, *stmt.annotation);
+  Values initializer;
+  if (stmt.value)
+    initializer.push_back(evaluate(interp, *stmt.value));
+  interp.blame(stmt.range);
+  auto declared = callSpecial(interp, annotation, "__declare__", initializer);
+  if (!declared) {
+    interp.blame(stmt.annotation->range);
+    interp.fail("expected a dtype such as `T.int32`, an array such as "
+                "`T.float32[4]`, or `T.let`, found " +
+                describe(interp, annotation));
+  }
+  bindNew(interp, name->name, *declared);
+}
+
+void executeInScript(Interpreter &interp, const ExpressionStmt &stmt) {
+  KernelBuilder &kernel = interp.kernel();
+  kernel.lastInlineResult = Value();
+  Value value = evaluate(interp, *stmt.value);
+  interp.blame(stmt.range);
+  if (!value.is(Kind::None) && llvm::isa<CallExpr>(stmt.value) &&
+      value.isSame(kernel.lastInlineResult))
+    interp.fail("the result of this inline function is discarded; its "
+                "`return` gives a value and does not end the kernel");
+  auto *tree = value.as<Tree>();
+  if (!tree || std::exchange(tree->isUnnamed, false))
+    return;
+  if (tree->effect < Effect::Reads)
+    interp.warn("the value of this expression is not used");
+  kernel.emit(tree);
+}
+
+} // namespace tirx::eval

@@ -1,0 +1,218 @@
+//===- StagingNatives.cpp - The builtins for trees and kernels ------------===//
+//
+// docs/builtins.md describes each.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Arithmetic.h"
+#include "KernelBuilder.h"
+#include "Natives.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+namespace tirx::eval {
+
+using Args = ArrayRef<Value>;
+
+static Function *demandDefinition(Interpreter &interp, Value value) {
+  auto *function = value.as<Function>();
+  if (!function || !function->definition)
+    interp.raise("TypeError", "this decorator needs a function made by `def`, "
+                              "found " +
+                                  describe(interp, value));
+  return function;
+}
+
+static Value markInline(Interpreter &interp, Args args) {
+  auto *copy = interp.make<Function>(*demandDefinition(interp, args[0]));
+  copy->isInline = true;
+  return copy;
+}
+
+static Value markJit(Interpreter &interp, Args args) {
+  auto *kernel = interp.make<Kernel>(demandDefinition(interp, args[0]));
+  kernel->isTemplate = true;
+  return kernel;
+}
+
+/// `specialize(kernel, values)` takes a dict.
+static Value specializeWith(Interpreter &interp, Args args) {
+  auto *kernel = args[0].as<Kernel>();
+  if (!kernel)
+    interp.raise("TypeError", "only a `@T.jit` function can be specialized");
+  Arguments values;
+  for (Value name : collect(interp, args[1]))
+    values.keywords.emplace_back(textOf(interp, name),
+                                 getItem(interp, args[1], name));
+  return specialize(interp, kernel, values);
+}
+
+static Value describeDType(Interpreter &interp, Args args) {
+  mlir::Type dtype = toDType(interp, args[0]);
+  mlir::Type element = mlir::getElementTypeOrSelf(dtype);
+  StringRef kind = "float";
+  if (!isNumeric(dtype))
+    kind = "handle";
+  else if (element.isInteger(1))
+    kind = "bool";
+  else if (element.isInteger())
+    kind = element.isUnsignedInteger() ? "uint" : "int";
+  auto vector = llvm::dyn_cast<mlir::VectorType>(dtype);
+  return interp.makeTuple(
+      {interp.makeString(dtypeName(dtype)), interp.makeString(kind),
+       Value::ofInt(isNumeric(dtype) ? element.getIntOrFloatBitWidth() : 64),
+       Value::ofInt(vector ? vector.getNumElements() : 1)});
+}
+
+static Value findConstant(Interpreter &interp, Args args) {
+  Value value = asNumberIfIndex(interp, args[0]);
+  if (value.isSmallInt())
+    return Value::ofInt(value.smallInt());
+  if (auto *tree = value.as<Tree>())
+    if (auto constant = constantValue(interp, tree))
+      return Value::ofInt(*constant);
+  return value.is(Kind::BigInt) ? value : Value();
+}
+
+static Value emitNow(Interpreter &interp, Args args) {
+  Tree *tree = toTree(interp, args[0]);
+  if (tree->dtype)
+    return interp.kernel().snapshot(tree);
+  interp.kernel().emit(tree);
+  return {};
+}
+
+static Value makeVariable(Interpreter &interp, Args args) {
+  mlir::Type dtype = toDType(interp, args[0]);
+  bool hasValue = args.size() > 1 && !args[1].is(Kind::None);
+  return interp.kernel().makeScalar(
+      dtype, hasValue ? stageStoreCast(interp, args[1], dtype) : nullptr);
+}
+
+static Value store(Interpreter &interp, Args args) {
+  Value function = toTree(interp, args[0])->store;
+  if (function.is(Kind::None))
+    interp.raise("TypeError", "expected a mutable scalar, found " +
+                                  describe(interp, args[0]));
+  return callWith(interp, function, args[1]);
+}
+
+static Value addressOfVariable(Interpreter &interp, Args args) {
+  auto *tree = args[0].as<Tree>();
+  if (!tree || tree->name != GetOp::getOperationName())
+    return {};
+  return makeOperation(interp, VarAddressOp::getOperationName(),
+                       parseDType(interp.context, "handle"), tree->operands);
+}
+
+static Value makeSymbol(Interpreter &interp, Args args) {
+  mlir::Type dtype = toDType(interp, args[0]);
+  if (!dtype.isSignedInteger(32) && !dtype.isSignedInteger(64))
+    interp.raise("TypeError", "a dynamic extent must be `int32` or `int64`");
+  Tree *symbol = makeTree(interp, Tree::Form::Symbol, dtype);
+  symbol->isUnnamed = true;
+  if (args.size() > 1 && !args[1].is(Kind::None))
+    nameSymbol(interp, symbol, textOf(interp, args[1]));
+  return symbol;
+}
+
+static Value describeTarget(Interpreter &interp, Args) {
+  const Arch &arch = *Arch::lookup(interp.options.arch);
+  Values features;
+  for (StringRef feature : arch.features)
+    features.push_back(interp.makeString(feature));
+  auto *dict = interp.make<Dict>();
+  auto set = [&](StringRef key, Value value) {
+    setKey(interp, dict, interp.makeString(key), value);
+  };
+  set("name", interp.makeString(arch.name));
+  set("family", interp.makeString(arch.family));
+  set("features", interp.makeTuple(features));
+  set("tmem_columns", Value::ofInt(arch.tmemColumns));
+  set("shared_bytes", Value::ofInt(arch.sharedBytesPerCta));
+  return dict;
+}
+
+/// Wraps a conversion as the builtin `name(value, dtype)`.
+template <Tree *(*Convert)(Interpreter &, Value, mlir::Type)>
+static Value convert(Interpreter &interp, Args args) {
+  return Convert(interp, args[0], toDType(interp, args[1]));
+}
+
+ArrayRef<NativeFunction> stagingNatives() {
+  static const std::vector<NativeFunction> table = {
+      {"inline", 1, 1, markInline},
+      {"jit", 1, 1, markJit},
+      {"specialize", 2, 2, specializeWith},
+      {"dtype_info", 1, 1, describeDType},
+      {"constant_value", 1, 1, findConstant},
+      {"emit", 1, 1, emitNow},
+      {"variable", 1, 2, makeVariable},
+      {"store", 2, 2, store},
+      {"variable_address", 1, 1, addressOfVariable},
+      {"symbol", 1, 2, makeSymbol},
+      {"target", 0, 0, describeTarget},
+      {"cast", 2, 2, convert<stageCast>},
+      {"store_cast", 2, 2, convert<stageStoreCast>},
+      {"reinterpret", 2, 2, convert<stageReinterpret>},
+      {"prim_func", 1, 1,
+       [](Interpreter &interp, Args args) -> Value {
+         return buildKernel(interp, demandDefinition(interp, args[0]), {});
+       }},
+      {"meta_var", 1, 1,
+       [](Interpreter &, Args args) { return args[0].withMeta(true); }},
+      {"is_tree", 1, 1,
+       [](Interpreter &, Args args) {
+         return Value::ofBool(args[0].is(Kind::Tree));
+       }},
+      {"dtype_of", 1, 1,
+       [](Interpreter &interp, Args args) {
+         return interp.makeString(dtypeName(toTree(interp, args[0])->dtype));
+       }},
+      {"promote", 2, 2,
+       [](Interpreter &interp, Args args) -> Value {
+         auto [lhs, rhs] = promote(interp, args[0], args[1]);
+         return interp.makeTuple({lhs, rhs});
+       }},
+      {"condition", 1, 1,
+       [](Interpreter &interp, Args args) -> Value {
+         return toCondition(interp, args[0]);
+       }},
+      {"choose", 3, 3,
+       [](Interpreter &interp, Args args) -> Value {
+         return makeChoice(interp, toCondition(interp, args[0]), args[1],
+                           args[2]);
+       }},
+      {"assignable", 2, 2,
+       [](Interpreter &interp, Args args) -> Value {
+         Tree *tree = toTree(interp, args[0]);
+         tree->store = args[1];
+         return tree;
+       }},
+      {"fresh", 1, 1,
+       [](Interpreter &interp, Args args) -> Value {
+         Tree *tree = toTree(interp, args[0]);
+         tree->isUnnamed = true;
+         return tree;
+       }},
+      {"require", 2, 2,
+       [](Interpreter &interp, Args args) {
+         require(interp, args[0], textOf(interp, args[1]));
+         return Value();
+       }},
+      {"in_kernel", 0, 0,
+       [](Interpreter &interp, Args) {
+         return Value::ofBool(interp.currentKernel != nullptr);
+       }},
+      {"kernel_state", 0, 0,
+       [](Interpreter &interp, Args) -> Value {
+         return interp.kernel().state;
+       }},
+      {"at_kernel_end", 1, 1, [](Interpreter &interp, Args args) {
+         interp.kernel().finalizers.push_back(args[0]);
+         return Value();
+       }}};
+  return table;
+}
+
+} // namespace tirx::eval

@@ -1,0 +1,356 @@
+//===- Statements.cpp - Statements in host mode ---------------------------===//
+
+#include "Execute.h"
+#include "KernelBuilder.h"
+
+namespace tirx::eval {
+
+using namespace syntax;
+using llvm::cast;
+using llvm::dyn_cast;
+using llvm::isa;
+
+/// The scope that an assignment to the name writes.
+static Scope &ownerOf(Interpreter &interp, StringRef name) {
+  Scope &scope = *interp.frame->scope;
+  for (auto [redirected, owner] : scope.redirections)
+    if (redirected == name)
+      return *owner;
+  return scope;
+}
+
+void bindName(Interpreter &interp, StringRef name, Value value) {
+  if (auto *tree = value.as<Tree>(); tree && tree->form == Tree::Form::Symbol &&
+                                     !interp.frame->module->isBuiltIn) {
+    tree->isUnnamed = false;
+    if (tree->name.empty())
+      nameSymbol(interp, tree, name);
+  }
+  ownerOf(interp, name).names.set(name, value.withMeta(false));
+}
+
+std::optional<SmallVector<std::pair<const Expr *, Value>>>
+unpack(Interpreter &interp, const Expr &target, Value value) {
+  ExprList targets;
+  if (const auto *tuple = dyn_cast<TupleExpr>(&target))
+    targets = tuple->elements;
+  else if (const auto *list = dyn_cast<ListExpr>(&target))
+    targets = list->elements;
+  else
+    return std::nullopt;
+
+  interp.blame(target.range);
+  Values items = collect(interp, value.withMeta(false));
+  size_t stars = llvm::count_if(targets, llvm::IsaPred<StarredExpr>);
+  size_t needed = targets.size() - stars;
+  if (items.size() < needed || (stars == 0 && items.size() > needed))
+    interp.raise("ValueError", "cannot unpack " + Twine(items.size()) +
+                                   " values into " + Twine(needed) + " names");
+  SmallVector<std::pair<const Expr *, Value>> pairs;
+  ArrayRef<Value> rest = items;
+  for (const Expr *element : targets) {
+    if (const auto *starred = dyn_cast<StarredExpr>(element)) {
+      size_t count = items.size() - needed;
+      pairs.emplace_back(starred->value,
+                         interp.makeList(rest.take_front(count)));
+      rest = rest.drop_front(count);
+    } else {
+      Value item = rest.consume_front();
+      pairs.emplace_back(element,
+                         item.withMeta(item.isMeta() || value.isMeta()));
+    }
+  }
+  return pairs;
+}
+
+void assign(Interpreter &interp, const Expr &target, Value value) {
+  value = value.withMeta(false);
+  if (const auto *name = dyn_cast<NameExpr>(&target)) {
+    bindName(interp, name->name, value);
+  } else if (const auto *attribute = dyn_cast<AttributeExpr>(&target)) {
+    Value object = evaluate(interp, *attribute->object);
+    interp.blame(target.range);
+    setAttribute(interp, object, attribute->name.text, value);
+  } else if (const auto *subscript = dyn_cast<SubscriptExpr>(&target)) {
+    Value container = evaluate(interp, *subscript->object);
+    Value index = evaluate(interp, *subscript->index);
+    interp.blame(target.range);
+    setItem(interp, container, index, value);
+  } else if (auto pairs = unpack(interp, target, value)) {
+    for (auto [element, item] : *pairs)
+      assign(interp, *element, item);
+  }
+}
+
+static void executeAssign(Interpreter &interp, const AssignStmt &stmt) {
+  bool isScript = interp.frame->isScript;
+  if (isScript && stmt.targets.size() > 1)
+    interp.fail("a kernel's assignment can have only one target");
+  Value value = evaluateKeepingMeta(interp, *stmt.value);
+  for (const Expr *target : stmt.targets)
+    (isScript ? assignInScript : assign)(interp, *target, value);
+}
+
+static void executeAugAssign(Interpreter &interp, const AugAssignStmt &stmt) {
+  bool isScript = interp.frame->isScript;
+  auto update = [&](Value old) {
+    Value operand = evaluate(interp, *stmt.value);
+    interp.blame(stmt.range);
+    return applyInPlace(interp, stmt.op, old, operand);
+  };
+  if (const auto *attribute = dyn_cast<AttributeExpr>(stmt.target)) {
+    Value object = evaluate(interp, *attribute->object);
+    StringRef name = attribute->name.text;
+    interp.blame(attribute->name.range);
+    Value value = update(getAttribute(interp, object, name));
+    (isScript ? assignAttributeInScript : setAttribute)(interp, object, name,
+                                                        value);
+  } else if (const auto *subscript = dyn_cast<SubscriptExpr>(stmt.target)) {
+    Value container = evaluate(interp, *subscript->object);
+    Value index = evaluate(interp, *subscript->index);
+    interp.blame(subscript->range);
+    setItem(interp, container, index,
+            update(getItem(interp, container, index)));
+  } else {
+    StringRef name = cast<NameExpr>(stmt.target)->name;
+    Value old = evaluate(interp, *stmt.target);
+    if (!isScript && !ownerOf(interp, name).names.find(name))
+      interp.raise("NameError",
+                   "`" + name + "` belongs to an outer scope; " +
+                       (old.is(Kind::Tree)
+                            ? "only an `@T.inline` function can store into it"
+                            : "declare it `global` or `nonlocal`"));
+    (isScript ? assignNameInScript : bindName)(interp, name, update(old));
+  }
+}
+
+static void executeAnnAssign(Interpreter &interp, const AnnAssignStmt &stmt) {
+  // A class lists its annotated names, for `dataclass`. Annotations may name
+  // packages that we lack, so they are not evaluated.
+  Scope &scope = *interp.frame->scope;
+  const auto *name = dyn_cast<NameExpr>(stmt.target);
+  if (name && scope.isClassBody) {
+    if (!scope.names.find("__annotations__"))
+      scope.names.set("__annotations__", interp.make<Dict>());
+    setItem(interp, *scope.names.find("__annotations__"),
+            interp.makeString(name->name), Value());
+  }
+  if (stmt.value)
+    assign(interp, *stmt.target, evaluate(interp, *stmt.value));
+}
+
+static bool test(Interpreter &interp, const Expr &condition) {
+  Value value = evaluate(interp, condition);
+  interp.blame(condition.range);
+  return isTrue(interp, value);
+}
+
+static Flow executeLoop(Interpreter &interp, llvm::function_ref<bool()> next,
+                        Block body, Block elseBody) {
+  while (next()) {
+    Flow flow = execute(interp, body);
+    if (flow == Flow::Break)
+      return Flow::Normal;
+    if (flow == Flow::Return)
+      return flow;
+  }
+  return execute(interp, elseBody);
+}
+
+static Flow executeFor(Interpreter &interp, const ForStmt &stmt) {
+  Value iterable = evaluate(interp, *stmt.iterable);
+  interp.blame(stmt.iterable->range);
+  Value iterator = makeIterator(interp, iterable);
+  auto next = [&] {
+    interp.blame(stmt.iterable->range);
+    auto item = advance(interp, iterator);
+    if (item)
+      assign(interp, *stmt.target, *item);
+    return item.has_value();
+  };
+  return executeLoop(interp, next, stmt.body, stmt.elseBody);
+}
+
+static std::string messageOf(Interpreter &interp, const AssertStmt &stmt) {
+  std::string message = "assertion failed";
+  if (stmt.message)
+    message += ": " + toStr(interp, evaluate(interp, *stmt.message));
+  interp.blame(stmt.condition->range);
+  return message;
+}
+
+void failAssertion(Interpreter &interp, const AssertStmt &stmt) {
+  interp.raise("AssertionError", messageOf(interp, stmt));
+}
+
+static void executeAssert(Interpreter &interp, const AssertStmt &stmt) {
+  Value condition = evaluate(interp, *stmt.condition);
+  interp.blame(stmt.condition->range);
+  // Outside a kernel, a run-time value can only stem from dynamic extents.
+  if (condition.is(Kind::Tree) && !interp.currentKernel)
+    require(interp, condition, messageOf(interp, stmt));
+  else if (!isTrue(interp, condition))
+    failAssertion(interp, stmt);
+}
+
+static void deleteTarget(Interpreter &interp, const Expr &target) {
+  if (const auto *subscript = dyn_cast<SubscriptExpr>(&target)) {
+    Value container = evaluate(interp, *subscript->object);
+    Value index = evaluate(interp, *subscript->index);
+    interp.blame(target.range);
+    return deleteItem(interp, container, index);
+  }
+  bool wasBound = false;
+  if (const auto *name = dyn_cast<NameExpr>(&target)) {
+    wasBound = ownerOf(interp, name->name).names.erase(name->name);
+  } else if (const auto *attribute = dyn_cast<AttributeExpr>(&target)) {
+    Namespace *table = attributesOf(evaluate(interp, *attribute->object));
+    wasBound = table && table->erase(attribute->name.text);
+  }
+  interp.blame(target.range);
+  if (!wasBound)
+    interp.raise("NameError", "there is nothing here to delete");
+}
+
+static void redirect(Interpreter &interp, ArrayRef<Identifier> names,
+                     bool isGlobal) {
+  Scope &scope = *interp.frame->scope;
+  for (const Identifier &name : names) {
+    Scope *owner = scope.parent.get();
+    if (isGlobal)
+      owner = interp.frame->module->scope.get();
+    else
+      while (owner && !owner->names.find(name.text))
+        owner = owner->parent.get();
+    interp.blame(name.range);
+    if (!owner)
+      interp.fail("no enclosing function binds `" + name.text + "`");
+    scope.redirections.emplace_back(name.text, owner);
+  }
+}
+
+/// Gives nothing for a statement that means the same in both modes.
+static std::optional<Flow> executeIfStaged(Interpreter &interp,
+                                           const Stmt &stmt) {
+  switch (stmt.kind) {
+  case NodeKind::ExpressionStmt:
+    executeInScript(interp, cast<ExpressionStmt>(stmt));
+    return Flow::Normal;
+  case NodeKind::AnnAssignStmt:
+    executeInScript(interp, cast<AnnAssignStmt>(stmt));
+    return Flow::Normal;
+  case NodeKind::AssertStmt:
+    executeInScript(interp, cast<AssertStmt>(stmt));
+    return Flow::Normal;
+  case NodeKind::IfStmt:
+    return executeInScript(interp, cast<IfStmt>(stmt));
+  case NodeKind::WhileStmt:
+    return executeInScript(interp, cast<WhileStmt>(stmt));
+  case NodeKind::ForStmt:
+    return executeInScript(interp, cast<ForStmt>(stmt));
+  case NodeKind::ReturnStmt:
+    return executeInScript(interp, cast<ReturnStmt>(stmt));
+  case NodeKind::BreakStmt:
+  case NodeKind::ContinueStmt: {
+    Flow flow = isa<BreakStmt>(stmt) ? Flow::Break : Flow::Continue;
+    jumpInScript(interp, flow);
+    return flow;
+  }
+  case NodeKind::TryStmt:
+    interp.fail("`try` cannot be used in a kernel; move it into an "
+                "undecorated helper");
+  default:
+    return std::nullopt;
+  }
+}
+
+/// Runs a statement that cannot jump.
+static void executeSimple(Interpreter &interp, const Stmt &stmt) {
+  switch (stmt.kind) {
+  case NodeKind::ExpressionStmt:
+    evaluate(interp, *cast<ExpressionStmt>(stmt).value);
+    return;
+  case NodeKind::AssignStmt:
+    return executeAssign(interp, cast<AssignStmt>(stmt));
+  case NodeKind::AugAssignStmt:
+    return executeAugAssign(interp, cast<AugAssignStmt>(stmt));
+  case NodeKind::AnnAssignStmt:
+    return executeAnnAssign(interp, cast<AnnAssignStmt>(stmt));
+  case NodeKind::AssertStmt:
+    return executeAssert(interp, cast<AssertStmt>(stmt));
+  case NodeKind::RaiseStmt:
+    executeRaise(interp, cast<RaiseStmt>(stmt));
+  case NodeKind::DelStmt:
+    for (const Expr *target : cast<DelStmt>(stmt).targets)
+      deleteTarget(interp, *target);
+    return;
+  case NodeKind::GlobalStmt:
+    return redirect(interp, cast<GlobalStmt>(stmt).names, /*isGlobal=*/true);
+  case NodeKind::NonlocalStmt:
+    return redirect(interp, cast<NonlocalStmt>(stmt).names, /*isGlobal=*/false);
+  case NodeKind::ImportStmt:
+    return executeImport(interp, cast<ImportStmt>(stmt));
+  case NodeKind::ImportFromStmt:
+    return executeImport(interp, cast<ImportFromStmt>(stmt));
+  case NodeKind::FunctionDefStmt:
+    return bindName(interp, cast<FunctionDefStmt>(stmt).name.text,
+                    define(interp, cast<FunctionDefStmt>(stmt)));
+  case NodeKind::ClassDefStmt:
+    return bindName(interp, cast<ClassDefStmt>(stmt).name.text,
+                    define(interp, cast<ClassDefStmt>(stmt)));
+  case NodeKind::PassStmt:
+    return;
+  default:
+    interp.fail("`match` is not supported; use `if` and `elif`");
+  }
+}
+
+static Flow executeStatement(Interpreter &interp, const Stmt &stmt) {
+  auto nesting = interp.nest();
+  interp.blame(stmt.range);
+  if (interp.frame->isScript)
+    if (auto flow = executeIfStaged(interp, stmt))
+      return *flow;
+  switch (stmt.kind) {
+  case NodeKind::IfStmt: {
+    const auto &branch = cast<IfStmt>(stmt);
+    return execute(interp, test(interp, *branch.condition) ? branch.body
+                                                           : branch.elseBody);
+  }
+  case NodeKind::WhileStmt: {
+    const auto &loop = cast<WhileStmt>(stmt);
+    return executeLoop(
+        interp, [&] { return test(interp, *loop.condition); }, loop.body,
+        loop.elseBody);
+  }
+  case NodeKind::ForStmt:
+    return executeFor(interp, cast<ForStmt>(stmt));
+  case NodeKind::ReturnStmt: {
+    const Expr *value = cast<ReturnStmt>(stmt).value;
+    interp.frame->result =
+        value ? evaluateKeepingMeta(interp, *value) : Value();
+    return Flow::Return;
+  }
+  case NodeKind::BreakStmt:
+    return Flow::Break;
+  case NodeKind::ContinueStmt:
+    return Flow::Continue;
+  case NodeKind::TryStmt:
+    return executeTry(interp, cast<TryStmt>(stmt));
+  case NodeKind::WithStmt:
+    return executeWith(interp, cast<WithStmt>(stmt).items,
+                       cast<WithStmt>(stmt).body);
+  default:
+    executeSimple(interp, stmt);
+    return Flow::Normal;
+  }
+}
+
+Flow execute(Interpreter &interp, Block block) {
+  for (const Stmt *stmt : block)
+    if (Flow flow = executeStatement(interp, *stmt); flow != Flow::Normal)
+      return flow;
+  return Flow::Normal;
+}
+
+} // namespace tirx::eval

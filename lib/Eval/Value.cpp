@@ -1,0 +1,60 @@
+//===- Value.cpp - Name tables, scopes and classes ------------------------===//
+
+#include "Value.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace tirx::eval {
+
+Value *Namespace::find(StringRef name) {
+  constexpr size_t longestUnindexed = 16;
+  if (table.size() <= longestUnindexed) {
+    for (Entry &entry : table)
+      if (entry.first == name)
+        return &entry.second;
+    return nullptr;
+  }
+  for (size_t i = index.size(); i < table.size(); ++i)
+    index[table[i].first] = i;
+  auto found = index.find(name);
+  return found == index.end() ? nullptr : &table[found->second].second;
+}
+
+void Namespace::set(StringRef name, Value value) {
+  if (Value *slot = find(name))
+    *slot = value;
+  else
+    table.emplace_back(name, value);
+}
+
+bool Namespace::erase(StringRef name) {
+  size_t before = table.size();
+  llvm::erase_if(table,
+                 [&](const Entry &entry) { return entry.first == name; });
+  index.clear();
+  return table.size() != before;
+}
+
+Value *Scope::lookup(StringRef name) {
+  for (Scope *scope = this; scope; scope = scope->parent.get()) {
+    for (auto [redirected, owner] : scope->redirections)
+      if (redirected == name)
+        return owner->names.find(name);
+    if (Value *slot = scope->names.find(name))
+      return slot;
+  }
+  return nullptr;
+}
+
+Value *Class::findMember(StringRef name, size_t first) {
+  for (Class *type : llvm::drop_begin(order, first))
+    if (Value *member = type->members.find(name))
+      return member;
+  return nullptr;
+}
+
+bool Class::derivesFrom(const Class *base) const {
+  return llvm::is_contained(order, base);
+}
+
+} // namespace tirx::eval

@@ -1,0 +1,274 @@
+//===- Value.h - The values of compile-time code ----------------*- C++ -*-===//
+//
+// A Value is None, a small number, or a pointer to an Object. The Interpreter
+// owns every object until evaluation ends, so values are copied freely.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TIRX_EVAL_VALUE_H
+#define TIRX_EVAL_VALUE_H
+
+#include "tirx/Syntax/AST.h"
+
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/SmallVector.h"
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace tirx::eval {
+
+using llvm::ArrayRef;
+using llvm::SmallVector;
+using llvm::StringRef;
+using llvm::Twine;
+
+class Interpreter;
+
+enum class Kind : uint8_t {
+  None,
+  Bool,
+  Int,
+  Float,
+  BigInt,
+  String,
+  Tuple,
+  List,
+  Dict,
+  Iterator,
+  Function,
+  Native,
+  Method,
+  Class,
+  Instance,
+  Super,
+  Module,
+  Placeholder,
+  Tree,
+  IRAttribute,
+  Kernel
+};
+inline constexpr size_t kindCount = static_cast<size_t>(Kind::Kernel) + 1;
+
+struct Object {
+  explicit Object(Kind kind) : kind(kind) {}
+  virtual ~Object() = default;
+  const Kind kind;
+};
+
+template <Kind K> struct ObjectOf : Object {
+  ObjectOf() : Object(K) {}
+  static bool has(Kind kind) { return kind == K; }
+};
+
+class Value {
+public:
+  /// Makes None.
+  Value() = default;
+  Value(Object *object) : tag(object->kind), object(object) {}
+  static Value ofBool(bool value) { return {Kind::Bool, value}; }
+  static Value ofInt(int64_t value) { return {Kind::Int, value}; }
+  static Value ofFloat(double value) {
+    return {Kind::Float, llvm::bit_cast<int64_t>(value)};
+  }
+
+  Kind kind() const { return tag; }
+  bool is(Kind kind) const { return tag == kind; }
+  /// As in Python, a bool is an integer.
+  bool isSmallInt() const { return is(Kind::Int) || is(Kind::Bool); }
+  bool isInteger() const { return isSmallInt() || is(Kind::BigInt); }
+  bool isNumber() const { return isInteger() || is(Kind::Float); }
+
+  int64_t smallInt() const { return bits; }
+  double real() const { return llvm::bit_cast<double>(bits); }
+  /// Returns null for a value of another kind.
+  template <typename T> T *as() const {
+    return T::has(tag) ? static_cast<T *>(object) : nullptr;
+  }
+
+  /// Python's `is`.
+  bool isSame(Value other) const {
+    return tag == other.tag && bits == other.bits;
+  }
+  int64_t identity() const { return bits; }
+
+  /// The mark of `T.meta_var`, which the next binding or operation drops.
+  bool isMeta() const { return meta; }
+  Value withMeta(bool isMeta) const {
+    Value result = *this;
+    result.meta = isMeta;
+    return result;
+  }
+
+private:
+  Value(Kind tag, int64_t bits) : tag(tag), bits(bits) {}
+
+  Kind tag = Kind::None;
+  bool meta = false;
+  union {
+    int64_t bits = 0;
+    Object *object;
+  };
+};
+
+using Values = SmallVector<Value, 4>;
+
+/// Names and their values, in the order of first binding. The text of a name
+/// must outlive the table.
+class Namespace {
+public:
+  using Entry = std::pair<StringRef, Value>;
+
+  Value *find(StringRef name);
+  void set(StringRef name, Value value);
+  /// Returns whether the name was bound.
+  bool erase(StringRef name);
+  ArrayRef<Entry> entries() const { return table; }
+
+private:
+  SmallVector<Entry, 4> table;
+  /// Covers a prefix of the table, and is used only once that is long.
+  llvm::DenseMap<StringRef, size_t> index;
+};
+
+/// The names of a module, a call, a class body or a block of script code.
+struct Scope {
+  explicit Scope(std::shared_ptr<Scope> parent = nullptr)
+      : parent(std::move(parent)) {}
+
+  /// Searches this scope and those around it.
+  Value *lookup(StringRef name);
+
+  std::shared_ptr<Scope> parent;
+  Namespace names;
+  /// Where `global` and `nonlocal` send the assignments to a name.
+  SmallVector<std::pair<StringRef, Scope *>, 0> redirections;
+  /// The functions of a class do not see the names of its body.
+  bool isClassBody = false;
+};
+
+/// An integer that does not fit in 64 bits.
+struct BigInt : ObjectOf<Kind::BigInt> {
+  explicit BigInt(llvm::APInt value) : value(std::move(value)) {}
+  llvm::APInt value;
+};
+
+struct String : ObjectOf<Kind::String> {
+  explicit String(std::string text) : text(std::move(text)) {}
+  /// UTF-8.
+  const std::string text;
+};
+
+/// A tuple or a list.
+struct Sequence : Object {
+  Sequence(Kind kind, ArrayRef<Value> items) : Object(kind), items(items) {}
+  static bool has(Kind kind) {
+    return kind == Kind::Tuple || kind == Kind::List;
+  }
+  Values items;
+};
+
+struct Dict : ObjectOf<Kind::Dict> {
+  std::vector<std::pair<Value, Value>> entries;
+  /// From the hash of a key to its position.
+  std::unordered_multimap<size_t, size_t> index;
+};
+
+/// Walks a sequence, or else counts from `position` towards `stop`.
+struct Iterator : ObjectOf<Kind::Iterator> {
+  Sequence *sequence = nullptr;
+  int64_t position = 0;
+  int64_t stop = 0;
+  int64_t step = 1;
+};
+
+struct Module : ObjectOf<Kind::Module> {
+  std::string name;
+  /// Empty for a package that is only a directory.
+  std::string path;
+  /// Where the submodules are; empty if this is no package.
+  std::string directory;
+  bool isBuiltIn = false;
+  std::shared_ptr<Scope> scope = std::make_shared<Scope>();
+};
+
+/// A `def` or a lambda.
+struct Function : ObjectOf<Kind::Function> {
+  StringRef name;
+  /// Null for a lambda, which has `result` instead.
+  const syntax::FunctionDefStmt *definition = nullptr;
+  const syntax::Expr *result = nullptr;
+  ArrayRef<syntax::Parameter> parameters;
+  /// One for each parameter.
+  SmallVector<std::optional<Value>, 0> defaults;
+  std::shared_ptr<Scope> closure;
+  Module *module = nullptr;
+  Namespace attributes;
+  /// The body runs in script mode, as `@T.inline` asks.
+  bool isInline = false;
+};
+
+struct Arguments {
+  Values positional;
+  SmallVector<std::pair<StringRef, Value>, 2> keywords;
+};
+
+/// A function written in C++. It takes positional arguments only.
+struct Native : ObjectOf<Kind::Native> {
+  using Body = std::function<Value(Interpreter &, ArrayRef<Value>)>;
+  Native(StringRef name, size_t minArity, size_t maxArity, Body body)
+      : name(name), minArity(minArity), maxArity(maxArity),
+        body(std::move(body)) {}
+
+  StringRef name;
+  size_t minArity;
+  size_t maxArity;
+  Body body;
+};
+
+/// A function whose first argument is bound.
+struct Method : ObjectOf<Kind::Method> {
+  Method(Value function, Value self) : function(function), self(self) {}
+  Value function;
+  Value self;
+};
+
+struct Class : ObjectOf<Kind::Class> {
+  /// Searches the classes of `order` from position `first`.
+  Value *findMember(StringRef name, size_t first = 0);
+  bool derivesFrom(const Class *base) const;
+
+  StringRef name;
+  /// The method resolution order, which starts with this class.
+  SmallVector<Class *, 2> order;
+  Namespace members;
+  /// Its values are not Instances, as with `int` and `list`.
+  bool isNative = false;
+};
+
+struct Instance : ObjectOf<Kind::Instance> {
+  explicit Instance(Class *type) : type(type) {}
+  Class *type;
+  Namespace fields;
+};
+
+/// The result of `super()`.
+struct Super : ObjectOf<Kind::Super> {
+  Super(Class *after, Value self) : after(after), self(self) {}
+  Class *after;
+  Value self;
+};
+
+/// Stands for something of a Python package that only host programs can use.
+struct Placeholder : ObjectOf<Kind::Placeholder> {
+  explicit Placeholder(std::string name) : name(std::move(name)) {}
+  std::string name;
+};
+
+} // namespace tirx::eval
+
+#endif // TIRX_EVAL_VALUE_H
