@@ -129,8 +129,9 @@ IntegerFacts FactFinder::ofArgument(BlockArgument argument) {
     return facts;
   }
   // An offset that each trip advances keeps its alignment.
-  auto next =
-      loop.getTiedLoopYieldedValue(argument)->get().getDefiningOp<arith::AddIOp>();
+  auto next = loop.getTiedLoopYieldedValue(argument)
+                  ->get()
+                  .getDefiningOp<arith::AddIOp>();
   if (next && next.getLhs() == argument) {
     known[argument] = facts;
     facts.multipleOf =

@@ -18,6 +18,7 @@ void tirx::simplify(KernelOp kernel) {
   // Not reaching a fixed point loses nothing but a fold.
   (void)applyPatternsGreedily(
       kernel, std::move(patterns),
-      GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
-          GreedySimplifyRegionLevel::Disabled));
+      GreedyRewriteConfig()
+          .setUseTopDownTraversal()
+          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled));
 }

@@ -101,7 +101,8 @@ Value Access::isInside(const Coordinate &at) {
     Index extent = tile.getBufferExtent(dimension);
     if (extent.isConstant() && index.isBelow(extent.constant))
       continue;
-    Type type = builder.getIntegerType(llvm::isInt<32>(extent.constant) ? 32 : 64);
+    Type type =
+        builder.getIntegerType(llvm::isInt<32>(extent.constant) ? 32 : 64);
     inside = builder.both(inside,
                           builder.compare(arith::CmpIPredicate::ult,
                                           builder.materialize(index, type),
@@ -115,8 +116,8 @@ SmallVector<Value> Access::load(ArrayRef<Coordinate> elements) {
   SmallVector<Value> values;
   while (!elements.empty()) {
     int64_t width = static_cast<int64_t>(getWidth(elements));
-    Type type = getMemoryType(width == 1 ? element
-                                         : VectorType::get(width, element));
+    Type type =
+        getMemoryType(width == 1 ? element : VectorType::get(width, element));
     Value pointer = tile.getPointer(tile.locate(elements.front()));
     Value loaded;
     if (Value inside = isInside(elements.front())) {
@@ -131,7 +132,8 @@ SmallVector<Value> Access::load(ArrayRef<Coordinate> elements) {
     } else {
       loaded = loadValue(builder, type, pointer);
     }
-    for (Value value : width == 1 ? SmallVector{loaded} : builder.unpack(loaded))
+    for (Value value :
+         width == 1 ? SmallVector{loaded} : builder.unpack(loaded))
       values.push_back(fromMemory(builder, value, element));
     elements = elements.drop_front(width);
   }

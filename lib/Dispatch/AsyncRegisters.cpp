@@ -48,7 +48,8 @@ public:
                      WordsByOp &completed)
       : unit(unit), writes(writes), completed(completed) {}
 
-  /// The writes that may be in flight: uncommitted, then by group, newest first.
+  /// The writes that may be in flight: uncommitted, then by group, newest
+  /// first.
   using Groups = SmallVector<Words, 0>;
   void visit(Region &region, Groups &groups);
 
@@ -69,7 +70,8 @@ static void merge(CompletionAnalysis::Groups &into,
     target.insert_range(source);
 }
 
-void CompletionAnalysis::complete(Operation *wait, Groups &groups, size_t kept) {
+void CompletionAnalysis::complete(Operation *wait, Groups &groups,
+                                  size_t kept) {
   if (kept >= groups.size())
     return;
   Words done;
@@ -157,7 +159,8 @@ void AsyncRegisters::pin(KernelOp kernel) {
     }
     Words fenced;
     for (Operation *next = anchor->getNextNode();
-         next && !isa<WgmmaFenceOp, WgmmaWaitOp>(next); next = next->getNextNode())
+         next && !isa<WgmmaFenceOp, WgmmaWaitOp>(next);
+         next = next->getNextNode())
       if (auto found = reads.find(next); found != reads.end())
         fenced.insert_range(found->second);
     pinAt(builder, anchor, fenced, dominance);

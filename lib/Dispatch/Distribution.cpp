@@ -45,7 +45,8 @@ static void appendSplitAtWarps(TileTerm term, TileTerms &terms) {
     if (boundary % term.stride != 0 || inner <= 1 || term.extent <= inner ||
         term.extent % inner != 0)
       continue;
-    terms.push_back({term.dimension, term.weight, inner, term.stride, term.axis});
+    terms.push_back(
+        {term.dimension, term.weight, inner, term.stride, term.axis});
     term = {term.dimension, term.weight * inner, term.extent / inner, boundary,
             term.axis};
   }
@@ -69,8 +70,9 @@ static LogicalResult invert(IndexBuilder &builder, const Tile &tile,
     terms.push_back({term.extent, term.stride});
   for (const Term &term : coalesce(tile.getLayout().replica)) {
     if (term.axis != Axis::Thread)
-      return builder.emitError() << "copies of the elements of "
-                                 << tile.describe() << " must be in other threads";
+      return builder.emitError()
+             << "copies of the elements of " << tile.describe()
+             << " must be in other threads";
     terms.push_back(term);
   }
   if (!written.uses(Axis::Lane) && !written.uses(Axis::Thread) &&

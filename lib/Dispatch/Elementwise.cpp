@@ -127,12 +127,10 @@ LogicalResult Elementwise::emit() {
 LogicalResult tirx::lower(IndexBuilder &builder, CopyOp op) {
   auto identity = [](ArrayRef<SmallVector<Value>> inputs,
                      ArrayRef<Coordinate>) { return inputs.front(); };
-  Elementwise copy{builder,
-                   op,
-                   op.getScope(),
-                   {Tile(builder, op.getDst()), Tile(builder, op.getSrc())},
-                   identity,
-                   op.getMasked()};
+  Elementwise copy{
+      builder,       op,
+      op.getScope(), {Tile(builder, op.getDst()), Tile(builder, op.getSrc())},
+      identity,      op.getMasked()};
   std::optional<StringRef> obstacle =
       "neither side is a register tile laid out over a warp";
   const Tile *leader = copy.findLeader();
@@ -141,7 +139,8 @@ LogicalResult tirx::lower(IndexBuilder &builder, CopyOp op) {
         Distribution::of(builder, *leader, op.getScope());
     if (failed(distribution))
       return failure();
-    obstacle = copyMatrices(builder, copy.tiles[0], copy.tiles[1], *distribution);
+    obstacle =
+        copyMatrices(builder, copy.tiles[0], copy.tiles[1], *distribution);
     if (!obstacle)
       return success();
   }

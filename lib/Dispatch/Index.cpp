@@ -11,7 +11,8 @@ using namespace tirx;
 
 static Index opaque(Value value, int64_t divisor, int64_t max) {
   Index index;
-  index.parts.push_back({value, divisor, divisor, max < 0 ? -1 : max / divisor});
+  index.parts.push_back(
+      {value, divisor, divisor, max < 0 ? -1 : max / divisor});
   return index;
 }
 

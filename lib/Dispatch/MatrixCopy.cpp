@@ -91,8 +91,9 @@ std::optional<StringRef> tirx::copyMatrices(IndexBuilder &builder,
     return "a fragment's lines are not 16 aligned bytes of shared memory";
 
   size_t count = size_t{1} << matrices.size();
-  std::string form = llvm::formatv("matrix.sync.aligned.m8n8.x{0}{1}.shared.b16",
-                                   count, transposed ? ".trans" : "");
+  std::string form =
+      llvm::formatv("matrix.sync.aligned.m8n8.x{0}{1}.shared.b16", count,
+                    transposed ? ".trans" : "");
   Access file(builder, registers);
   auto copy = [&](const Coordinate &at) {
     SmallVector<Value> operands{
@@ -105,10 +106,10 @@ std::optional<StringRef> tirx::copyMatrices(IndexBuilder &builder,
                   operands);
       return;
     }
-    InlinePtxOp load = builder.ptx(
-        "ld" + form + " " + listOperands(0, count) + ", [$" + Twine(count) +
-            "];",
-        operands, SmallVector<Type>(count, builder.getI32Type()));
+    InlinePtxOp load =
+        builder.ptx("ld" + form + " " + listOperands(0, count) + ", [$" +
+                        Twine(count) + "];",
+                    operands, SmallVector<Type>(count, builder.getI32Type()));
     unsigned next = 0;
     forEachDigit(matrices, at, [&](const Coordinate &word) {
       file.storeWord(word, pair->dimension, load.getResult(next++));

@@ -72,8 +72,8 @@ FailureOr<MatrixDescriptor> SharedOperand::describe(int64_t row, int64_t rows,
     std::swap(leading, stride);
 
   auto [base, baseOffset] = tile.getBase();
-  Index start = baseOffset + tile.toBytes(tile.locate({}) + alongRows[0] +
-                                          alongDepth[0]);
+  Index start =
+      baseOffset + tile.toBytes(tile.locate({}) + alongRows[0] + alongDepth[0]);
   auto isEncodable = [&](std::optional<int64_t> elements) {
     return elements >= 0 && *elements * bits % 128 == 0;
   };
@@ -87,7 +87,8 @@ FailureOr<MatrixDescriptor> SharedOperand::describe(int64_t row, int64_t rows,
     return reportLayout(builder->getLoc(), tile);
 
   // Addresses and strides are in units of 16 bytes, and have 14 bits.
-  Value address = LLVM::PtrToIntOp::create(*builder, builder->getI32Type(), base);
+  Value address =
+      LLVM::PtrToIntOp::create(*builder, builder->getI32Type(), base);
   address = arith::AndIOp::create(
       *builder, arith::ShRUIOp::create(*builder, address, builder->i32(4)),
       builder->i32(0x3FFF));
@@ -111,6 +112,6 @@ FailureOr<int64_t> tirx::chooseInstructionWidth(Location loc, int64_t columns,
   for (int64_t width = 256; width > 0; width -= unit)
     if (columns % width == 0)
       return width;
-  return emitError(loc) << "N is " << columns << ", but it must be a multiple of "
-                        << unit;
+  return emitError(loc) << "N is " << columns
+                        << ", but it must be a multiple of " << unit;
 }

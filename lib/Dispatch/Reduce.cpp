@@ -98,7 +98,8 @@ void Reduction::write(const Coordinate &at, Value value) {
 
 /// Every thread that holds part of `dst` must end up with its result.
 LogicalResult Reduction::checkDestination(Distribution source) {
-  FailureOr<Distribution> target = Distribution::of(builder, dst, op.getScope());
+  FailureOr<Distribution> target =
+      Distribution::of(builder, dst, op.getScope());
   if (failed(target))
     return failure();
   llvm::erase_if(source.threads, [&](const TileTerm &term) {
@@ -114,7 +115,8 @@ LogicalResult Reduction::checkDestination(Distribution source) {
 }
 
 LogicalResult Reduction::emitFromRegisters() {
-  FailureOr<Distribution> source = Distribution::of(builder, src, op.getScope());
+  FailureOr<Distribution> source =
+      Distribution::of(builder, src, op.getScope());
   bool toRegisters = dst.getSpace() == Space::Local;
   if (failed(source) || (toRegisters && failed(checkDestination(*source))))
     return failure();
@@ -136,9 +138,9 @@ LogicalResult Reduction::emitFromRegisters() {
     for (int64_t mask = term.stride; mask < end; mask *= 2)
       laneMasks.push_back(mask);
     if (!toRegisters)
-      writes = builder.both(writes,
-                            builder.compare(arith::CmpIPredicate::eq,
-                                            builder.materialize(digit), 0));
+      writes =
+          builder.both(writes, builder.compare(arith::CmpIPredicate::eq,
+                                               builder.materialize(digit), 0));
   }
 
   TileTerms kept;
@@ -170,12 +172,14 @@ LogicalResult Reduction::emitFromMemory() {
       [&](const Index &result) {
         Coordinate row = builder.unflatten(result, keptShape);
         Access access(builder, src);
-        auto loop = scf::ForOp::create(
-            builder, builder.i32(1), builder.i32(llvm::product_of(reducedShape)),
-            builder.i32(1), access.load(row));
+        auto loop =
+            scf::ForOp::create(builder, builder.i32(1),
+                               builder.i32(llvm::product_of(reducedShape)),
+                               builder.i32(1), access.load(row));
         builder.setInsertionPointToStart(loop.getBody());
-        Coordinate at = row + builder.unflatten(
-                                  Index::of(loop.getInductionVar()), reducedShape);
+        Coordinate at =
+            row +
+            builder.unflatten(Index::of(loop.getInductionVar()), reducedShape);
         scf::YieldOp::create(builder, combine(loop.getRegionIterArg(0),
                                               access.load(at).front()));
         builder.setInsertionPointAfter(loop);

@@ -85,17 +85,17 @@ LogicalResult MmaEmitter::checkPlacement(const Tile &tile, StringRef role) {
                                << tile.describe() << " has " << rows;
   // Half-filled lanes may hold a second tile in their other half.
   Index firstLane = tile.locate({}, Axis::TmemLane);
-  bool matches =
-      firstLane == 0 || (rows == 64 && ctaGroup == 1 && firstLane.isMultipleOf(16));
+  bool matches = firstLane == 0 ||
+                 (rows == 64 && ctaGroup == 1 && firstLane.isMultipleOf(16));
   for (unsigned dimension : {0, 1})
     for (Axis axis : {Axis::TmemLane, Axis::TmemColumn}) {
       std::optional<SmallVector<int64_t>> offsets =
           tile.getOffsets(dimension, axis);
       for (int64_t index = 0; matches && index < tile.getShape()[dimension];
            ++index)
-        matches = offsets &&
-                  (*offsets)[index] ==
-                      expected->apply(dimension ? index : index * columns)[axis];
+        matches = offsets && (*offsets)[index] ==
+                                 expected->apply(
+                                     dimension ? index : index * columns)[axis];
     }
   if (matches)
     return success();
@@ -149,17 +149,17 @@ LogicalResult MmaEmitter::emit() {
   if (failed(width))
     return failure();
   if (ctaGroup == 2 && *width != columns)
-    return builder.emitError()
-           << "N is " << columns << ", but with `cta_group=2` it is at most 256";
+    return builder.emitError() << "N is " << columns
+                               << ", but with `cta_group=2` it is at most 256";
 
   if (a.getSpace() == Space::Shared) {
     sharedA = SharedOperand::get(builder, a, !op.getTransA());
     if (!sharedA)
       return failure();
   } else if (op.getTransA() || (ctaGroup == 2 && c.getShape()[0] == 64)) {
-    return builder.emitError()
-           << "A in TMEM cannot be transposed, and with `cta_group=2` needs 128 "
-              "rows in each CTA";
+    return builder.emitError() << "A in TMEM cannot be transposed, and with "
+                                  "`cta_group=2` needs 128 "
+                                  "rows in each CTA";
   } else if (failed(checkPlacement(a, "A in TMEM"))) {
     return failure();
   }

@@ -217,10 +217,10 @@ int64_t Tile::getAlignment(const Index &offset) const {
 Value Tile::getPointer(const Index &offset, bool swizzled) const {
   // Offsets into a buffer that may be large take 64 bits. The margin is for the
   // run-time part, which is computed apart from the constant.
-  bool narrow = (getSpace() != Space::Global && getSpace() != Space::Generic) ||
-                (type.hasStaticShape() && getView().getStrides().empty() &&
-                 baseOffset.isBelow(1 << 29) &&
-                 type.getStorageBytes() < (1 << 30));
+  bool narrow =
+      (getSpace() != Space::Global && getSpace() != Space::Generic) ||
+      (type.hasStaticShape() && getView().getStrides().empty() &&
+       baseOffset.isBelow(1 << 29) && type.getStorageBytes() < (1 << 30));
   Type width = builder->getIntegerType(narrow ? 32 : 64);
 
   Index bytes = toBytes(offset);
@@ -232,8 +232,9 @@ Value Tile::getPointer(const Index &offset, bool swizzled) const {
     Value moved = builder->createOrFold<arith::AndIOp>(
         builder->createOrFold<arith::ShRUIOp>(low, builder->i32(swizzle.shift)),
         builder->i32(swizzle.mask()));
-    bytes = toBytes(offset - within +
-                    Index::of(builder->createOrFold<arith::XOrIOp>(low, moved)));
+    bytes =
+        toBytes(offset - within +
+                Index::of(builder->createOrFold<arith::XOrIOp>(low, moved)));
   }
   bytes = bytes + baseOffset;
   Value pointer = base;

@@ -106,7 +106,8 @@ LogicalResult TmaCopy::chooseBox(TileTerms terms, unsigned rowBytes) {
            << " bytes, but TMA needs a multiple of " << rowBytes;
 
   for (unsigned inBuffer = global.getType().getRank(); inBuffer-- > 0;)
-    if (global.getBufferExtent(inBuffer) != 1 || global.toBuffer({})[inBuffer] != 0 ||
+    if (global.getBufferExtent(inBuffer) != 1 ||
+        global.toBuffer({})[inBuffer] != 0 ||
         llvm::any_of(repeats, [&](const TileTerm &term) {
           return global.getBufferDimension(term.dimension) == inBuffer;
         }))
@@ -128,10 +129,11 @@ LogicalResult TmaCopy::checkAlignment(bool stores) {
            bytes.constant % alignment != 0;
   };
   bool misaligned = false;
-  forEachDigit(repeats, Coordinate(shared.getRank()), [&](const Coordinate &at) {
-    misaligned |= isMisaligned(
-        shared.getBase().second + shared.toBytes(shared.locate(at)), 128);
-  });
+  forEachDigit(
+      repeats, Coordinate(shared.getRank()), [&](const Coordinate &at) {
+        misaligned |= isMisaligned(
+            shared.getBase().second + shared.toBytes(shared.locate(at)), 128);
+      });
   if (misaligned)
     return builder.emitError()
            << "TMA needs each box of " << shared.describe()
@@ -150,10 +152,10 @@ LogicalResult TmaCopy::checkAlignment(bool stores) {
                         global.describe();
   if (rowBytes.isConstant())
     return builder.emitError() << message;
-  Value excess = builder.floorMod(
-      builder.materialize(rowBytes, builder.getI64Type()), 16);
-  RequireOp::create(builder, builder.compare(arith::CmpIPredicate::eq, excess, 0),
-                    message);
+  Value excess =
+      builder.floorMod(builder.materialize(rowBytes, builder.getI64Type()), 16);
+  RequireOp::create(
+      builder, builder.compare(arith::CmpIPredicate::eq, excess, 0), message);
   return success();
 }
 
@@ -174,15 +176,17 @@ LogicalResult TmaCopy::buildMap(unsigned rowBytes, bool stores) {
   SmallVector<int64_t> box;
   for (const MapDimension &each : dimensions) {
     box.push_back(each.box);
-    sizes.push_back(wide(
-        each.folded ? each.box
-                    : global.getBufferExtent(each.bufferDimension) / each.weight));
+    sizes.push_back(
+        wide(each.folded
+                 ? each.box
+                 : global.getBufferExtent(each.bufferDimension) / each.weight));
     if (box.size() == 1)
       continue;
     std::optional<Index> stride = global.getBufferStride(each.bufferDimension);
     if (!stride)
-      return builder.emitError() << "TMA needs one stride for each dimension of "
-                                 << global.describe();
+      return builder.emitError()
+             << "TMA needs one stride for each dimension of "
+             << global.describe();
     Index bytes = global.toBytes(*stride * each.weight);
     if (bytes.isConstant() && bytes.constant % 16 != 0)
       return builder.emitError()
@@ -216,14 +220,15 @@ LogicalResult TmaCopy::plan(bool stores, bool prefetch) {
 }
 
 void TmaCopy::forEachBox(function_ref<void(Value, ValueRange)> issue) {
-  forEachDigit(repeats, Coordinate(shared.getRank()), [&](const Coordinate &at) {
-    Coordinate inBuffer = global.toBuffer(at);
-    SmallVector<Value> tensor{map};
-    for (const MapDimension &each : dimensions)
-      tensor.push_back(builder.materialize(
-          each.folded ? 0 : inBuffer[each.bufferDimension] / each.weight));
-    issue(shared.getPointer(shared.locate(at), /*swizzled=*/false), tensor);
-  });
+  forEachDigit(
+      repeats, Coordinate(shared.getRank()), [&](const Coordinate &at) {
+        Coordinate inBuffer = global.toBuffer(at);
+        SmallVector<Value> tensor{map};
+        for (const MapDimension &each : dimensions)
+          tensor.push_back(builder.materialize(
+              each.folded ? 0 : inBuffer[each.bufferDimension] / each.weight));
+        issue(shared.getPointer(shared.locate(at), /*swizzled=*/false), tensor);
+      });
 }
 
 namespace {
@@ -236,10 +241,9 @@ struct Options {
 
   void addCacheHint(tirx::Builder &builder, std::optional<StringRef> hint) {
     if (hint)
-      add(".L2::cache_hint",
-          builder.purePtx("createpolicy.fractional.L2::" + *hint +
-                              ".b64 $0, 1.0;",
-                          {}, builder.getI64Type()));
+      add(".L2::cache_hint", builder.purePtx("createpolicy.fractional.L2::" +
+                                                 *hint + ".b64 $0, 1.0;",
+                                             {}, builder.getI64Type()));
   }
 
   void emit(tirx::Builder &builder, const Twine &opcode, std::string text,
@@ -262,7 +266,8 @@ LogicalResult tirx::lower(IndexBuilder &builder, TmaLoadOp op) {
     return failure();
   Options options;
   if (Value mask = op.getCtaMask())
-    options.add(".multicast::cluster", builder.resize(mask, builder.getI16Type()));
+    options.add(".multicast::cluster",
+                builder.resize(mask, builder.getI16Type()));
   if (op.getCtaGroup() == 2)
     options.modifiers += ".cta_group::2";
   options.addCacheHint(builder, op.getCacheHint());
@@ -298,7 +303,8 @@ LogicalResult tirx::lower(IndexBuilder &builder, TmaStoreOp op) {
     SmallVector<Value> operands{tile};
     llvm::append_range(operands, tensor);
     options.emit(builder, opcode,
-                 "[$1, " + listOperands(2, copy.getRank()) + "], [$0]", operands);
+                 "[$1, " + listOperands(2, copy.getRank()) + "], [$0]",
+                 operands);
   });
   return success();
 }

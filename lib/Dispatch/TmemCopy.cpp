@@ -59,10 +59,11 @@ private:
 } // namespace
 
 std::optional<Cell> TmemCopy::getCell(const Coordinate &at) const {
-  Index lane = tmem.locate(at, Axis::TmemLane) - tmem.locate({}, Axis::TmemLane);
-  Index bits = (tmem.locate(at, Axis::TmemColumn) -
-                tmem.locate({}, Axis::TmemColumn)) *
-               tmem.getElementBits();
+  Index lane =
+      tmem.locate(at, Axis::TmemLane) - tmem.locate({}, Axis::TmemLane);
+  Index bits =
+      (tmem.locate(at, Axis::TmemColumn) - tmem.locate({}, Axis::TmemColumn)) *
+      tmem.getElementBits();
   if (!lane.isConstant() || !bits.isConstant() || bits.constant % 32 != 0)
     return std::nullopt;
   return Cell{lane.constant, bits.constant / 32};
@@ -82,7 +83,10 @@ std::optional<Shape> TmemCopy::chooseShape(const Distribution &held) const {
   SmallVector<Shape, 0> shapes{
       {"32x32b", {{1, 0}, {2, 0}, {4, 0}, {8, 0}, {16, 0}}, {{0, 0}}, 1, 32},
       {"16x64b", {{8, 0}, {0, 1}, {1, 0}, {2, 0}, {4, 0}}, {{0, 0}}, 2},
-      {"16x128b", {{0, 1}, {0, 2}, {1, 0}, {2, 0}, {4, 0}}, {{0, 0}, {8, 0}}, 4},
+      {"16x128b",
+       {{0, 1}, {0, 2}, {1, 0}, {2, 0}, {4, 0}},
+       {{0, 0}, {8, 0}},
+       4},
       {"16x256b",
        {{0, 2}, {0, 4}, {1, 0}, {2, 0}, {4, 0}},
        {{0, 0}, {0, 1}, {8, 0}, {8, 1}},
@@ -109,14 +113,16 @@ bool TmemCopy::listWords(const Distribution &held) {
       packed = term.dimension;
   int64_t elements = 0;
   bool whole = tmem.locate({}, Axis::TmemColumn).constant % perCell == 0;
-  forEachDigit(held.steps, Coordinate(tmem.getRank()), [&](const Coordinate &at) {
-    ++elements;
-    std::optional<Cell> cell = getCell(at);
-    if (!cell)
-      return;
-    words[*cell] = at;
-    whole &= Access(builder, registers).isVector(getRun(at, packed, perCell));
-  });
+  forEachDigit(
+      held.steps, Coordinate(tmem.getRank()), [&](const Coordinate &at) {
+        ++elements;
+        std::optional<Cell> cell = getCell(at);
+        if (!cell)
+          return;
+        words[*cell] = at;
+        whole &=
+            Access(builder, registers).isVector(getRun(at, packed, perCell));
+      });
   return whole && std::ssize(words) * perCell == elements;
 }
 
@@ -124,7 +130,8 @@ bool TmemCopy::emitInstruction(const Shape &shape) {
   constexpr size_t maxRegisters = 128;
   auto [lane, column] = words.begin()->first;
   SmallVector<Cell> cells;
-  for (int64_t next = column; cells.size() < maxRegisters; next += shape.columns) {
+  for (int64_t next = column; cells.size() < maxRegisters;
+       next += shape.columns) {
     SmallVector<Cell> repetition;
     for (auto [down, right] : shape.registers)
       if (words.contains({lane + down, next + right}))

@@ -86,9 +86,8 @@ FailureOr<Fragments> Fragments::of(IndexBuilder &builder, const Tile &tile,
            << "this region of " << tile.describe()
            << " is not laid out as wgmma holds its registers, in blocks of 64 "
               "rows; use `wgmma_layout`";
-  TileTerms rows = llvm::filter_to_vector(held->steps, [](const TileTerm &step) {
-    return step.dimension == 0;
-  });
+  TileTerms rows = llvm::filter_to_vector(
+      held->steps, [](const TileTerm &step) { return step.dimension == 0; });
   forEachDigit(rows, Coordinate(2), [&](const Coordinate &at) {
     if (at[0].constant % blockRows == 0)
       fragments.blocks.push_back(at[0].constant);
@@ -127,10 +126,10 @@ LogicalResult WgmmaEmitter::emitBlock(int64_t row, int64_t column,
                                       int64_t width) {
   Type input = a.getType().getElementType();
   int64_t step = getInstructionDepth(input);
-  std::string opcode = llvm::formatv(
-      "wgmma.mma_async.sync.aligned.m64n{0}k{1}.f{2}.{3}.{4}", width, step,
-      c.getElementBits(), getInputName(input),
-      getInputName(b.getType().getElementType()));
+  std::string opcode =
+      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.f{2}.{3}.{4}",
+                    width, step, c.getElementBits(), getInputName(input),
+                    getInputName(b.getType().getElementType()));
 
   Access accumulator(builder, c);
   SmallVector<Coordinate> registers =
@@ -209,9 +208,8 @@ LogicalResult WgmmaEmitter::emit() {
     return failure();
   depth = a.getShape()[!op.getTransA()];
   int64_t columns = c.getShape()[1];
-  FailureOr<int64_t> width =
-      chooseInstructionWidth(op.getLoc(), columns, /*unit=*/8, depth,
-                             a.getType().getElementType());
+  FailureOr<int64_t> width = chooseInstructionWidth(
+      op.getLoc(), columns, /*unit=*/8, depth, a.getType().getElementType());
   if (failed(width))
     return failure();
   FailureOr<Fragments> sums = Fragments::of(builder, c, /*run=*/2);
@@ -227,8 +225,9 @@ LogicalResult WgmmaEmitter::emit() {
       return reportMismatch(op.getLoc(), c, a);
   } else {
     int64_t rows = *llvm::max_element(sums->blocks) + blockRows;
-    sharedA = SharedOperand::get(
-        builder, a.slice(op.getTransA(), sums->firstRow, rows), !op.getTransA());
+    sharedA = SharedOperand::get(builder,
+                                 a.slice(op.getTransA(), sums->firstRow, rows),
+                                 !op.getTransA());
     if (!sharedA)
       return failure();
   }

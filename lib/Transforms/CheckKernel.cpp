@@ -79,7 +79,8 @@ static LogicalResult checkCtaGroup(Operation *op, KernelOp kernel) {
 }
 
 /// `extents` are those of a region, or empty for one element.
-static LogicalResult checkBounds(Operation *op, Value buffer, ValueRange indices,
+static LogicalResult checkBounds(Operation *op, Value buffer,
+                                 ValueRange indices,
                                  ArrayRef<int64_t> extents = {}) {
   BufferType type = getBufferType(buffer);
   for (auto [dimension, size] : llvm::enumerate(type.getShape())) {
@@ -144,12 +145,14 @@ static LogicalResult checkOperands(Operation *op) {
       })
       .Case([&](NamedBarrierOp barrier) {
         return failure(
-            failed(checkRange(op, barrier.getId(), "the barrier's id", 0, 15)) ||
+            failed(
+                checkRange(op, barrier.getId(), "the barrier's id", 0, 15)) ||
             failed(checkRange(op, barrier.getThreads(), "the thread count",
                               warpSize, 1024, warpSize)));
       })
       .Case([&](MbarrierInitOp init) {
-        return checkRange(op, init.getCount(), "the arrival count", 1, maxCount);
+        return checkRange(op, init.getCount(), "the arrival count", 1,
+                          maxCount);
       })
       .Case([&](MbarrierArriveOp arrive) {
         return arrive.getBytes() ? checkRange(op, arrive.getBytes(),

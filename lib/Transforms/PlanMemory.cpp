@@ -79,7 +79,8 @@ static std::optional<Placed> findInTmem(ViewOp view) {
   const Layout &layout = type.getLayout().getValue();
   int64_t bits = type.getElementBits();
   int64_t first = layout.offset[Axis::TmemColumn] * bits / 32;
-  int64_t end = llvm::divideCeilSigned(layout.span(Axis::TmemColumn) * bits, 32);
+  int64_t end =
+      llvm::divideCeilSigned(layout.span(Axis::TmemColumn) * bits, 32);
   int64_t base = getConstant(start->first).value_or(0) & 0xFFFF;
   return Placed{view, base + start->second / 4 + first, end - first};
 }
@@ -107,8 +108,8 @@ static LogicalResult checkCapacity(KernelOp kernel, ArrayRef<Placed> buffers,
         << ", but " << kernel.getArch() << " has " << capacity;
   for (Placed buffer : buffers)
     error.attachNote(buffer.view.getLoc())
-        << describeBuffer(buffer.view) << " takes " << buffer.size << " " << unit
-        << " from " << buffer.start;
+        << describeBuffer(buffer.view) << " takes " << buffer.size << " "
+        << unit << " from " << buffer.start;
   return error;
 }
 

@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tirx/Dialect/IntegerFacts.h"
 #include "tirx/Dialect/Builder.h"
+#include "tirx/Dialect/IntegerFacts.h"
 #include "tirx/Dialect/Simplify.h"
 #include "tirx/Transforms/Passes.h"
 

@@ -1,4 +1,5 @@
-//===- Passes.h - The pass that picks instructions ------------------*- C++ -*-===//
+//===- Passes.h - The pass that picks instructions ------------------*- C++
+//-*-===//
 
 #ifndef TIRX_DISPATCH_PASSES_H
 #define TIRX_DISPATCH_PASSES_H
