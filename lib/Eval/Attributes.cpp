@@ -33,7 +33,8 @@ void refusePlaceholder(Interpreter &interp, Value value) {
   if (auto *placeholder = value.as<Placeholder>())
     interp.fail("`" + placeholder->name +
                 "` can be imported but not used, because tirxc runs no "
-                "Python packages");
+                "Python packages; keep host code in a function or under `if "
+                "__name__ == \"__main__\":`");
 }
 
 Namespace *attributesOf(Value object) {

@@ -204,8 +204,12 @@ void deleteItem(Interpreter &interp, Value container, Value index) {
 bool contains(Interpreter &interp, Value container, Value item) {
   if (auto *dict = container.as<Dict>())
     return findKey(interp, dict, item) != nullptr;
-  if (auto *string = container.as<String>())
-    return StringRef(string->text).contains(textOf(interp, item));
+  if (container.is(Kind::String)) {
+    StringRef text = textOf(interp, container);
+    StringRef part = textOf(interp, item);
+    interp.chargeSteps(text.size() * part.size() / 1024);
+    return text.contains(part);
+  }
   if (auto result = callSpecial(interp, container, "__contains__", item))
     return isTrue(interp, *result);
   return llvm::any_of(collect(interp, container), [&](Value other) {

@@ -74,6 +74,9 @@ static void inherit(Interpreter &interp, Class *type, ArrayRef<Value> bases) {
       llvm::erase(type->order, ancestor);
       type->order.push_back(ancestor);
     }
+    if (type->order.size() > limits::baseClasses)
+      interp.fail("a class may derive from at most " +
+                  Twine(limits::baseClasses) + " classes");
   }
   Value *root = interp.builtins->scope->names.find("object");
   if (bases.empty() && root)

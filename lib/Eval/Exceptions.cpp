@@ -32,7 +32,7 @@ void executeRaise(Interpreter &interp, const RaiseStmt &stmt) {
   if (!stmt.exception) {
     if (!interp.frame->handled)
       interp.fail("a bare `raise` needs an `except` block around it");
-    throw Error(*interp.frame->handled);
+    interp.throwError(*interp.frame->handled);
   }
   Value exception = evaluate(interp, *stmt.exception);
   interp.blame(stmt.range);
@@ -45,7 +45,7 @@ void executeRaise(Interpreter &interp, const RaiseStmt &stmt) {
   std::string message = toStr(interp, exception);
   if (message.empty())
     message = ("`" + type->name + "` was raised").str();
-  throw Error{type->name, message, interp.location(), exception};
+  interp.throwError({type->name, message, interp.location(), exception});
 }
 
 static Flow executeHandled(Interpreter &interp, const TryStmt &stmt) {
@@ -53,8 +53,6 @@ static Flow executeHandled(Interpreter &interp, const TryStmt &stmt) {
   try {
     flow = execute(interp, stmt.body);
   } catch (const Error &error) {
-    constexpr size_t stepsForUnwinding = 50;
-    interp.chargeSteps(stepsForUnwinding);
     for (const ExceptHandler &handler : stmt.handlers) {
       Value type = handler.type ? evaluate(interp, *handler.type)
                                 : interp.builtin("BaseException");

@@ -279,17 +279,30 @@ static Value evaluateAtom(Interpreter &interp, const Expr &expr) {
   }
 }
 
+static bool isInLibraryHelper(Interpreter &interp) {
+  return interp.frame->module->isBuiltIn && !interp.frame->isScript;
+}
+
+/// What was kept somewhere is no longer fresh, so an assignment copies it.
+static Value fetched(Value value) {
+  if (auto *tree = value.as<Tree>())
+    tree->isUnnamed = false;
+  return value;
+}
+
 Value evaluateKeepingMeta(Interpreter &interp, const Expr &expr) {
   auto nesting = interp.nest();
   interp.blame(expr.range);
   switch (expr.kind) {
-  case NodeKind::NameExpr:
-    return lookUp(interp, cast<NameExpr>(expr).name).withMeta(false);
+  case NodeKind::NameExpr: {
+    Value value = lookUp(interp, cast<NameExpr>(expr).name).withMeta(false);
+    return isInLibraryHelper(interp) ? value : fetched(value);
+  }
   case NodeKind::AttributeExpr: {
     const auto &attribute = cast<AttributeExpr>(expr);
     Value object = evaluate(interp, *attribute.object);
     interp.blame(attribute.name.range);
-    return getAttribute(interp, object, attribute.name.text);
+    return fetched(getAttribute(interp, object, attribute.name.text));
   }
   case NodeKind::CallExpr: {
     Value callee = evaluate(interp, *cast<CallExpr>(expr).callee);
@@ -302,7 +315,8 @@ Value evaluateKeepingMeta(Interpreter &interp, const Expr &expr) {
     Value container = evaluate(interp, *cast<SubscriptExpr>(expr).object);
     Value index = evaluate(interp, *cast<SubscriptExpr>(expr).index);
     interp.blame(expr.range);
-    return getItem(interp, container, index);
+    Value item = getItem(interp, container, index);
+    return isInLibraryHelper(interp) ? item : fetched(item);
   }
   case NodeKind::UnaryExpr: {
     Value operand = evaluate(interp, *cast<UnaryExpr>(expr).operand);

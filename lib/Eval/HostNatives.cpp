@@ -123,6 +123,7 @@ static Value split(Interpreter &interp, Args args) {
   StringRef separator = textOf(interp, args[1]);
   if (separator.empty())
     interp.raise("ValueError", "the separator is empty");
+  interp.chargeSteps(textOf(interp, args[0]).size() * separator.size() / 1024);
   SmallVector<StringRef> parts;
   textOf(interp, args[0])
       .split(parts, separator,

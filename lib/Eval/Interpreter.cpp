@@ -75,10 +75,17 @@ mlir::Location Interpreter::location() {
 }
 
 void Interpreter::raise(StringRef type, const Twine &message) {
-  throw Error{type, message.str(), location()};
+  throwError({type, message.str(), location()});
+}
+
+void Interpreter::throwError(Error error) {
+  // Unwinding is slow.
+  steps += 50 + size_t{10} * nesting;
+  throw error;
 }
 
 void Interpreter::warn(const Twine &message) {
+  chargeSteps(warnings.size() / 16);
   Warning warning{message.str(), location()};
   if (llvm::none_of(warnings, [&](const Warning &other) {
         return other.location == warning.location &&
@@ -123,10 +130,13 @@ llvm::SaveAndRestore<std::shared_ptr<Scope>> openScope(Interpreter &interp) {
 }
 
 std::string suggest(StringRef name, ArrayRef<StringRef> candidates) {
+  constexpr size_t longestName = 100;
+  if (name.size() > longestName)
+    return "";
   StringRef best;
   size_t bestDistance = (name.size() + 2) / 3 + 1;
   for (StringRef candidate : candidates) {
-    if (candidate == name ||
+    if (candidate == name || candidate.size() > longestName ||
         (candidate.starts_with("_") && !name.starts_with("_")))
       continue;
     size_t distance = name.edit_distance_insensitive(candidate);

@@ -28,6 +28,7 @@ inline constexpr size_t heapBytes = size_t{512} << 20;
 inline constexpr size_t sequenceLength = size_t{1} << 22;
 inline constexpr unsigned integerBits = 1U << 14;
 inline constexpr unsigned callDepth = 1000;
+inline constexpr size_t baseClasses = 100;
 inline constexpr size_t operations = 1'000'000;
 inline constexpr unsigned regionDepth = 500;
 /// Counts every recursion of the evaluator; `stackBytes` has room for it.
@@ -114,6 +115,7 @@ public:
 
   /// Raises a Python exception of a built-in class.
   [[noreturn]] void raise(StringRef type, const Twine &message);
+  [[noreturn]] void throwError(Error error);
   /// Stops with an error that no `except` catches.
   [[noreturn]] void fail(const Twine &message) { raise("", message); }
   void warn(const Twine &message);

@@ -68,6 +68,8 @@ public:
   std::vector<Tree *> effects;
   /// Names that went out of scope, for a better message.
   llvm::StringSet<> endedNames;
+  llvm::StringSet<> parameterNames;
+  llvm::DenseSet<mlir::Operation *> namedParameters;
   Value lastInlineResult;
   /// The constructs that a jump can leave from here, outermost first.
   SmallVector<JumpTarget *> jumpTargets;

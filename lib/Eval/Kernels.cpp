@@ -13,6 +13,8 @@ static void bindParameters(Interpreter &interp, Function *function,
                            Namespace &constants) {
   for (auto [name, value] : constants.entries())
     bindName(interp, name, value);
+  for (const Parameter &parameter : function->parameters)
+    interp.kernel().parameterNames.insert(parameter.name.text);
   int64_t position = 0;
   for (auto [parameter, fallback] :
        llvm::zip(function->parameters, function->defaults)) {

@@ -139,6 +139,7 @@ static APInt shift(Interpreter &interp, BinaryOp op, const APInt &value,
 static std::optional<APInt> applyToIntegers(Interpreter &interp, BinaryOp op,
                                             APInt lhs, APInt rhs) {
   unsigned width = lhs.getBitWidth() + rhs.getBitWidth();
+  interp.chargeSteps(lhs.getNumWords() * rhs.getNumWords() / 8);
   lhs = lhs.sext(width);
   rhs = rhs.sext(width);
   auto floorDiv = [&] {

@@ -23,7 +23,8 @@ static bool isMutableScalar(Value value) {
 
 /// Stores into what a name or an attribute holds, if that takes the value.
 static bool tryStore(Interpreter &interp, Value place, Value value) {
-  if (value.isMeta())
+  // `x = T.local_scalar(...)` declares, even where it hides another `x`.
+  if (value.isMeta() || (isMutableScalar(value) && value.as<Tree>()->isUnnamed))
     return false;
   if (place.is(Kind::Instance)) {
     auto result = callSpecial(interp, place, "__assign__", value);
@@ -57,6 +58,13 @@ static void nameTree(Interpreter &interp, Tree *tree, StringRef name) {
        op = op->getNumOperands() ? op->getOperand(0).getDefiningOp() : nullptr)
     if (!op->getAttr("name"))
       op->setAttr("name", text);
+
+  // A handle goes by the name of the buffer that is matched with it.
+  auto parameter = llvm::dyn_cast_if_present<BufferParamOp>(op);
+  KernelBuilder &kernel = interp.kernel();
+  if (parameter && kernel.namedParameters.insert(parameter).second &&
+      !name.contains('.') && kernel.parameterNames.insert(name).second)
+    parameter.setName(name);
 }
 
 void nameStorage(Interpreter &interp, Value value, const Twine &name) {

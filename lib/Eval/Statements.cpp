@@ -21,11 +21,9 @@ static Scope &ownerOf(Interpreter &interp, StringRef name) {
 
 void bindName(Interpreter &interp, StringRef name, Value value) {
   if (auto *tree = value.as<Tree>(); tree && tree->form == Tree::Form::Symbol &&
-                                     !interp.frame->module->isBuiltIn) {
-    tree->isUnnamed = false;
-    if (tree->name.empty())
-      nameSymbol(interp, tree, name);
-  }
+                                     tree->name.empty() &&
+                                     !interp.frame->module->isBuiltIn)
+    nameSymbol(interp, tree, name);
   ownerOf(interp, name).names.set(name, value.withMeta(false));
 }
 
@@ -225,7 +223,8 @@ static void redirect(Interpreter &interp, ArrayRef<Identifier> names,
     interp.blame(name.range);
     if (!owner)
       interp.fail("no enclosing function binds `" + name.text + "`");
-    scope.redirections.emplace_back(name.text, owner);
+    if (!llvm::is_contained(scope.redirections, std::pair(name.text, owner)))
+      scope.redirections.emplace_back(name.text, owner);
   }
 }
 

@@ -63,6 +63,8 @@ std::string toRepr(Interpreter &interp, Value value) {
     return value.smallInt() != 0 ? "True" : "False";
   case Kind::Int:
   case Kind::BigInt:
+    interp.chargeSteps(8 * toAPInt(value).getNumWords() *
+                       toAPInt(value).getNumWords());
     return llvm::toString(toAPInt(value), 10, /*Signed=*/true);
   case Kind::Float:
     return floatRepr(value.real());
@@ -82,8 +84,8 @@ std::string toRepr(Interpreter &interp, Value value) {
 }
 
 std::string toStr(Interpreter &interp, Value value) {
-  if (auto *string = value.as<String>())
-    return string->text;
+  if (value.is(Kind::String))
+    return textOf(interp, value).str();
   if (auto *tree = value.as<Tree>(); tree && tree->form == Tree::Form::Symbol)
     return tree->name.str();
   if (auto text = callSpecial(interp, value, "__str__"))
@@ -96,6 +98,7 @@ StringRef textOf(Interpreter &interp, Value value) {
   if (!string)
     interp.raise("TypeError",
                  "expected a string, found " + describe(interp, value));
+  interp.chargeSteps(string->text.size() / 32);
   return string->text;
 }
 
