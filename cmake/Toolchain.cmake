@@ -7,7 +7,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O1")
 set(TIRX_COMMON_FLAGS -ffunction-sections -fdata-sections -fPIC)
 add_compile_options(${TIRX_COMMON_FLAGS} -Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers)
-add_link_options(-fuse-ld=lld -Wl,--gc-sections -Wl,--icf=safe)
+add_link_options(-fuse-ld=lld -Wl,--gc-sections)
 
 find_program(TIRX_CCACHE ccache)
 if(TIRX_CCACHE)

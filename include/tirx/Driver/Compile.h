@@ -3,9 +3,12 @@
 #ifndef TIRX_DRIVER_COMPILE_H
 #define TIRX_DRIVER_COMPILE_H
 
+#include "tirx/Target/EntryResources.h"
+
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -55,10 +58,15 @@ struct CompileResult {
   std::string diagnostics;
   /// The source files that were read, without the built-in library.
   std::vector<std::string> dependencies;
+  /// For a cubin, the registers and spills of each variant.
+  std::vector<EntryResources> resources;
 };
 
 /// Compiles one kernel. Writes no file that outlives the call.
 CompileResult compile(const CompileOptions &options);
+
+/// Turns PTX into a cubin, as the last step of `compile` does.
+CompileResult assemble(std::string_view ptx, const std::string &arch);
 
 } // namespace tirx::driver
 

@@ -1,0 +1,39 @@
+//===- Tools.h - Finding and running other programs -------------*- C++ -*-===//
+
+#ifndef TIRX_TARGET_TOOLS_H
+#define TIRX_TARGET_TOOLS_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+
+namespace tirx {
+
+/// The program that the environment variable `variable` names if that is set.
+/// Otherwise the first of `names` beside this program, on the PATH, or in one
+/// of `directories`.
+llvm::Expected<std::string> findTool(llvm::StringRef variable,
+                                     llvm::ArrayRef<llvm::StringRef> names,
+                                     llvm::ArrayRef<std::string> directories);
+
+struct ToolRun {
+  bool succeeded = false;
+  std::string output;
+  /// What it printed, with its input called `toolInputName`.
+  std::string log;
+};
+
+inline constexpr llvm::StringLiteral toolInputName = "<input>";
+
+/// Runs `program arguments... INPUT -o OUTPUT`. Both files exist only in
+/// memory, so no way of ending leaves one behind. Fails if the program cannot
+/// start or is killed.
+llvm::Expected<ToolRun> runTool(llvm::StringRef program,
+                                llvm::ArrayRef<llvm::StringRef> arguments,
+                                llvm::StringRef input);
+
+} // namespace tirx
+
+#endif // TIRX_TARGET_TOOLS_H

@@ -1,0 +1,4 @@
+tirx_add_library(
+  TirxDriver MLIR
+  SOURCES Compile.cpp DiagnosticPrinter.cpp
+  LINK TirxEval TirxSyntax TirxTarget TirxTransforms MLIRParser)

@@ -1,0 +1,219 @@
+//===- Compile.cpp - The compile pipeline as a library --------------------===//
+
+#include "tirx/Driver/Compile.h"
+
+#include "DiagnosticPrinter.h"
+
+#include "tirx/Eval/Evaluate.h"
+#include "tirx/Syntax/Parser.h"
+#include "tirx/Target/CodeGen.h"
+#include "tirx/Target/Passes.h"
+#include "tirx/Target/Ptxas.h"
+#include "tirx/Transforms/Passes.h"
+
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+
+#include <filesystem>
+
+using namespace mlir;
+using namespace tirx;
+using namespace tirx::driver;
+
+namespace {
+/// One run of the compiler. A step that fails has printed why.
+class Compilation {
+public:
+  explicit Compilation(CompileResult &result)
+      : result(result), printer(context, sources, result.diagnostics) {
+    context.printOpOnDiagnostic(false);
+  }
+
+  Status compile(const CompileOptions &options);
+  Status assemble(StringRef ptx, StringRef arch);
+
+private:
+  Status checkArch(StringRef arch);
+  LogicalResult readMainFile(const std::string &path);
+  Status dumpSyntaxTree(const std::string &path);
+  Status parseMlir(const CompileOptions &options);
+  Status buildModule(const CompileOptions &options);
+  LogicalResult lower(const CompileOptions &options);
+  Location locate(const PtxasMessage &message);
+  InFlightDiagnostic error() { return emitError(UnknownLoc::get(&context)); }
+
+  CompileResult &result;
+  MLIRContext context{MLIRContext::Threading::DISABLED};
+  llvm::SourceMgr sources;
+  DiagnosticPrinter printer;
+  OwningOpRef<ModuleOp> module;
+  /// What file names in the output are relative to.
+  std::string sourceDirectory = ".";
+  Location kernelLocation = UnknownLoc::get(&context);
+};
+} // namespace
+
+Status Compilation::checkArch(StringRef arch) {
+  if (Arch::lookup(arch))
+    return Status::Success;
+  auto names = llvm::map_range(Arch::all(), std::mem_fn(&Arch::name));
+  error() << "unknown architecture `" << arch << "`; the choices are "
+          << llvm::join(llvm::to_vector_of<StringRef>(names), ", ");
+  return Status::WrongUsage;
+}
+
+LogicalResult Compilation::readMainFile(const std::string &path) {
+  auto buffer = llvm::MemoryBuffer::getFile(path);
+  if (!buffer)
+    return error() << "cannot read `" << path
+                   << "`: " << buffer.getError().message();
+  result.dependencies = {path};
+  sources.AddNewSourceBuffer(std::move(*buffer), SMLoc());
+  return success();
+}
+
+/// Reads what `--emit mlir` writes.
+Status Compilation::parseMlir(const CompileOptions &options) {
+  if (options.entry || !options.defines.empty() ||
+      !options.dynamicExtents.empty()) {
+    error() << "an MLIR file has no entries or parameters to choose";
+    return Status::WrongUsage;
+  }
+  if (failed(readMainFile(options.path)))
+    return Status::WrongUsage;
+  module = parseSourceFile<ModuleOp>(sources, &context);
+  if (!module)
+    return Status::ProgramFault;
+  auto isKernel = [&](Operation &op) {
+    auto kernel = dyn_cast<KernelOp>(op);
+    return kernel && kernel.getArch() == options.arch;
+  };
+  if (!module->getBody()->empty() && llvm::all_of(*module->getBody(), isKernel))
+    return Status::Success;
+  error() << "`" << options.path << "` must hold kernels for " << options.arch
+          << " and nothing else";
+  return Status::WrongUsage;
+}
+
+Status Compilation::buildModule(const CompileOptions &options) {
+  context.loadDialect<TirxDialect>();
+  if (StringRef(options.path).ends_with(".mlir"))
+    return parseMlir(options);
+  eval::Evaluation evaluation = eval::evaluateKernel(context, sources, options);
+  result.dependencies = std::move(evaluation.dependencies);
+  module = std::move(evaluation.module);
+  if (!module)
+    return evaluation.status;
+  return succeeded(verify(*module)) ? Status::Success : Status::ProgramFault;
+}
+
+Status Compilation::dumpSyntaxTree(const std::string &path) {
+  if (failed(readMainFile(path)))
+    return Status::WrongUsage;
+  unsigned id = sources.getMainFileID();
+  syntax::ASTContext nodes;
+  auto [tree, fault] = syntax::parseModule(sources, id, nodes);
+  if (fault) {
+    auto [line, column] = sources.getLineAndColumn(fault->range.Start, id);
+    auto [endLine, endColumn] = sources.getLineAndColumn(fault->range.End, id);
+    emitError(
+        FileLineColRange::get(&context, path, line, column, endLine, endColumn))
+        << fault->message;
+    return Status::ProgramFault;
+  }
+  llvm::raw_string_ostream stream(result.output);
+  syntax::dump(*tree, sources, stream);
+  return Status::Success;
+}
+
+LogicalResult Compilation::lower(const CompileOptions &options) {
+  PassManager passes(&context);
+  passes.enableVerifier(
+      llvm::sys::Process::GetEnv("TIRX_VERIFY_EACH").has_value());
+  addKernelLowering(passes, {.stages = options.stages,
+                             .cluster = options.cluster,
+                             .pipeline = options.pipeline,
+                             .warpSpecialize = options.warpSpecialize});
+  addTargetLowering(passes, sourceDirectory);
+  return success(succeeded(passes.run(*module)) && succeeded(verify(*module)));
+}
+
+Location Compilation::locate(const PtxasMessage &message) {
+  if (message.line == 0)
+    return kernelLocation;
+  auto normalize = [](const std::filesystem::path &path) {
+    return path.lexically_normal().string();
+  };
+  std::string file =
+      normalize(std::filesystem::path(sourceDirectory) / message.file);
+  for (const std::string &known : result.dependencies)
+    if (normalize(known) == file)
+      file = known;
+  return FileLineColLoc::get(&context, file, message.line, message.column);
+}
+
+Status Compilation::assemble(StringRef ptx, StringRef arch) {
+  llvm::Expected<Assembly> assembly = runPtxas(ptx, arch);
+  if (!assembly) {
+    error() << toString(assembly.takeError());
+    return Status::MissingTool;
+  }
+  for (const PtxasMessage &message : assembly->messages)
+    (message.isError ? emitError(locate(message))
+                     : emitWarning(locate(message)))
+        << message.text;
+  if (!assembly->cubin)
+    return Status::ProgramFault;
+  result.output = std::move(*assembly->cubin);
+  result.resources = std::move(assembly->entries);
+  return Status::Success;
+}
+
+Status Compilation::compile(const CompileOptions &options) {
+  if (Status status = checkArch(options.arch); status != Status::Success)
+    return status;
+  if (options.emit == Emit::Ast)
+    return dumpSyntaxTree(options.path);
+  if (llvm::sys::path::has_parent_path(options.path))
+    sourceDirectory = llvm::sys::path::parent_path(options.path);
+
+  if (Status status = buildModule(options); status != Status::Success)
+    return status;
+  if (options.emit == Emit::Mlir) {
+    llvm::raw_string_ostream stream(result.output);
+    module->print(stream, OpPrintingFlags().assumeVerified());
+    return Status::Success;
+  }
+
+  kernelLocation = module->getBody()->front().getLoc();
+  if (failed(lower(options)))
+    return Status::ProgramFault;
+  if (options.emit == Emit::Manifest) {
+    result.output = toJson(getManifest(*module)) + "\n";
+    return Status::Success;
+  }
+  FailureOr<std::string> code = generateCode(
+      *module,
+      options.emit == Emit::Llvm ? CodeFormat::OptimizedLlvm : CodeFormat::Ptx);
+  if (failed(code))
+    return Status::ProgramFault;
+  if (options.emit == Emit::Cubin)
+    return assemble(*code, options.arch);
+  result.output = std::move(*code);
+  return Status::Success;
+}
+
+CompileResult driver::compile(const CompileOptions &options) {
+  CompileResult result;
+  result.status = Compilation(result).compile(options);
+  return result;
+}
+
+CompileResult driver::assemble(std::string_view ptx, const std::string &arch) {
+  CompileResult result;
+  result.status = Compilation(result).assemble(ptx, arch);
+  return result;
+}

@@ -1,0 +1,89 @@
+//===- AnnotateLoops.cpp - Telling LLVM which loops to unroll -------------===//
+
+#include "tirx/Dialect/IntegerFacts.h"
+#include "tirx/Target/Passes.h"
+
+namespace tirx {
+#define GEN_PASS_DEF_ANNOTATELOOPS
+#include "tirx/Target/Passes.h.inc"
+} // namespace tirx
+
+using namespace mlir;
+using namespace tirx;
+
+/// A thread's registers hold no array with more elements.
+static constexpr int64_t maxImplicitTrips = 512;
+/// The number of ops that a loop may grow to without being asked.
+static constexpr int64_t maxImplicitSize = 16384;
+
+static bool isLocal(Value pointer) {
+  while (auto step = pointer.getDefiningOp<LLVM::GEPOp>())
+    pointer = step.getBase();
+  return pointer.getDefiningOp<AllocOp>();
+}
+
+/// Whether a value computed from the loop's counter indexes a local array.
+static bool indexesLocalArray(scf::ForOp loop) {
+  SetVector<Value> derived;
+  derived.insert(loop.getInductionVar());
+  for (size_t next = 0; next < derived.size(); ++next) {
+    for (Operation *user : derived[next].getUsers()) {
+      if (auto step = dyn_cast<LLVM::GEPOp>(user); step && isLocal(step))
+        return true;
+      if (user->getNumRegions() == 0 && isMemoryEffectFree(user))
+        derived.insert_range(user->getResults());
+    }
+  }
+  return false;
+}
+
+static std::optional<int64_t> getShortTripCount(scf::ForOp loop) {
+  std::optional<APInt> trips = loop.getStaticTripCount();
+  if (!trips || trips->ugt(maxImplicitTrips))
+    return std::nullopt;
+  return trips->getZExtValue();
+}
+
+/// A `count` of 0 stands for all trips.
+static void annotate(scf::ForOp loop, int64_t count) {
+  OpBuilder builder(loop);
+  auto flag = [&](bool set) {
+    return set ? builder.getBoolAttr(true) : nullptr;
+  };
+  auto unroll = LLVM::LoopUnrollAttr::get(
+      builder.getContext(), /*disable=*/flag(count == 1),
+      count > 1 ? builder.getI32IntegerAttr(count) : nullptr, {},
+      /*full=*/flag(count == 0), {}, {}, {});
+  loop->removeAttr(TirxDialect::unrollAttrName);
+  loop->setAttr("loop_annotation",
+                LLVM::LoopAnnotationAttr::get(builder.getContext(), {}, {}, {},
+                                              unroll, {}, {}, {}, {}, {}, {},
+                                              {}, {}, {}, {}, {}));
+}
+
+/// Returns the number of ops that `op` will have become.
+static int64_t annotateLoopsIn(Operation *op) {
+  int64_t size = 1;
+  for (Region &region : op->getRegions())
+    for (Operation &nested : region.getOps())
+      size += annotateLoopsIn(&nested);
+  auto loop = dyn_cast<scf::ForOp>(op);
+  if (!loop)
+    return size;
+  if (auto count =
+          loop->getAttrOfType<IntegerAttr>(TirxDialect::unrollAttrName)) {
+    annotate(loop, count.getInt());
+    return size;
+  }
+  std::optional<int64_t> trips = getShortTripCount(loop);
+  if (!trips || *trips * size > maxImplicitSize || !indexesLocalArray(loop))
+    return size;
+  annotate(loop, /*count=*/0);
+  return *trips * size;
+}
+
+namespace {
+struct AnnotateLoopsPass : tirx::impl::AnnotateLoopsBase<AnnotateLoopsPass> {
+  void runOnOperation() override { annotateLoopsIn(getOperation()); }
+};
+} // namespace

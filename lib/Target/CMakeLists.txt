@@ -1,0 +1,22 @@
+tirx_tablegen(TirxTargetIncludes Target/Passes.td Passes.h.inc
+              "-gen-pass-decls -name Target")
+
+# These files include LLVM's headers, which MLIR's precompiled ones would not
+# speed up.
+tirx_add_library(
+  TirxNvptx LLVM
+  SOURCES Nvptx.cpp Ptxas.cpp Tools.cpp
+  LINK LLVMNVPTXCodeGen LLVMNVPTXDesc LLVMNVPTXInfo LLVMPasses)
+
+tirx_add_library(
+  TirxTarget MLIR
+  SOURCES AnnotateLoops.cpp AttachLineInfo.cpp CodeGen.cpp ConvertToLLVM.cpp
+          DebugTable.cpp Division.cpp ExpandIds.cpp ExpandMath.cpp
+          ExpandSync.cpp ExportManifest.cpp InlineAsm.cpp LaunchValues.cpp
+          NarrowFloats.cpp Pipeline.cpp PointerUses.cpp SourceFrames.cpp
+          Transcendentals.cpp
+  LINK TirxDialect TirxManifest TirxNvptx MLIRArithToLLVM
+       MLIRBuiltinToLLVMIRTranslation MLIRControlFlowToLLVM
+       MLIRLLVMToLLVMIRTranslation MLIRMathToLLVM MLIRMathTransforms MLIRPass
+       MLIRSCFToControlFlow MLIRTargetLLVMIRExport MLIRUBToLLVM)
+add_dependencies(TirxTarget TirxTargetIncludes)

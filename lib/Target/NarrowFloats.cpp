@@ -1,0 +1,138 @@
+//===- NarrowFloats.cpp - Converting floats of 8 bits or fewer ------------===//
+
+#include "Expansions.h"
+
+using namespace mlir;
+using namespace tirx;
+
+bool tirx::isNarrowFloat(Type type) {
+  auto element = dyn_cast<FloatType>(getElementTypeOrSelf(type));
+  return element && element.getWidth() <= 8;
+}
+
+Type tirx::getBitsType(Type type) {
+  if (!isNarrowFloat(type))
+    return type;
+  if (auto vector = dyn_cast<VectorType>(type))
+    return vector.clone(getBitsType(vector.getElementType()));
+  return IntegerType::get(type.getContext(), getStorageBits(type));
+}
+
+/// The name in PTX of a pair of `element`.
+static StringRef spellPair(Type element) {
+  if (isa<Float4E2M1FNType>(element))
+    return "e2m1x2";
+  return isa<Float8E5M2Type>(element) ? "e5m2x2" : "e4m3x2";
+}
+
+/// The bits of one or two narrow floats, as one integer.
+static Value toBits(tirx::Builder &builder, Value narrow) {
+  Type type = narrow.getType();
+  Type bits = getBitsType(type);
+  return builder.bitcast(arith::BitcastOp::create(builder, bits, narrow),
+                         builder.getIntegerType(getStorageBits(type)));
+}
+
+static Value fromBits(tirx::Builder &builder, Value integer, Type type) {
+  Type bits = getBitsType(type);
+  integer =
+      builder.resize(integer, builder.getIntegerType(getStorageBits(type)));
+  return arith::BitcastOp::create(builder, type,
+                                  builder.bitcast(integer, bits));
+}
+
+/// Bits `first` to `first + count` of `word`, moved up to bit `to`.
+static Value moveBits(tirx::Builder &builder, Value word, int first, int count,
+                      int to) {
+  Value low = arith::ShRUIOp::create(builder, word, builder.i32(first));
+  low = arith::AndIOp::create(builder, low, builder.i32((1 << count) - 1));
+  return arith::ShLIOp::create(builder, low, builder.i32(to));
+}
+
+/// An exponent alone: 0 is 2^-127, which float32 holds as a subnormal.
+static Value widenE8M0(tirx::Builder &builder, Value word, int first) {
+  constexpr int32_t infinity = 0x7f800000;
+  constexpr int32_t half = 0x00400000;
+  Value bits = moveBits(builder, word, first, 8, 23);
+  Value isNaN = builder.compare(arith::CmpIPredicate::eq, bits, infinity);
+  bits =
+      builder.select(isNaN, builder.i32(infinity | half),
+                     arith::MaxUIOp::create(builder, bits, builder.i32(half)));
+  return builder.bitcast(bits, builder.getF32Type());
+}
+
+/// The bits make a float32 that is 2^126 times too small, subnormals included.
+static Value widenE2M1(tirx::Builder &builder, Value word, int first) {
+  Value magnitude = moveBits(builder, word, first, 3, 22);
+  Value sign = moveBits(builder, word, first + 3, 1, 31);
+  Value small = builder.bitcast(arith::OrIOp::create(builder, sign, magnitude),
+                                builder.getF32Type());
+  Value scale =
+      arith::ConstantOp::create(builder, builder.getF32FloatAttr(0x1p126F));
+  return arith::MulFOp::create(builder, small, scale);
+}
+
+Value tirx::widenNarrowFloats(Builder &builder, Value narrow) {
+  Type element = getElementTypeOrSelf(narrow);
+  int count = isa<VectorType>(narrow.getType()) ? 2 : 1;
+  Value bits = toBits(builder, narrow);
+  SmallVector<Value> wide;
+  if (isa<Float8E4M3FNType, Float8E5M2Type>(element)) {
+    Value pair =
+        builder.purePtx("cvt.rn.f16x2." + spellPair(element) + " $0, $1;",
+                        builder.resize(bits, builder.getI16Type()),
+                        VectorType::get(2, builder.getF16Type()));
+    SmallVector<Value> halves = builder.unpack(pair);
+    for (Value half : ArrayRef(halves).take_front(count))
+      wide.push_back(
+          arith::ExtFOp::create(builder, builder.getF32Type(), half));
+    return builder.pack(wide);
+  }
+  Value word = builder.resize(bits, builder.getI32Type());
+  for (int index = 0; index < count; ++index)
+    wide.push_back(isa<Float4E2M1FNType>(element)
+                       ? widenE2M1(builder, word, 4 * index)
+                       : widenE8M0(builder, word, 8 * index));
+  return builder.pack(wide);
+}
+
+/// Rounds the magnitude to the nearest power of two, and a tie upwards.
+static Value roundToE8M0(tirx::Builder &builder, Value wide) {
+  Value bits = arith::AndIOp::create(
+      builder, builder.bitcast(wide, builder.getI32Type()),
+      builder.i32(INT32_MAX));
+  Value isNaN = builder.compare(arith::CmpIPredicate::ugt, bits, 0x7f800000);
+  Value isLeast = builder.compare(arith::CmpIPredicate::ult, bits, 0x00600000);
+  Value exponent = arith::ShRUIOp::create(
+      builder, builder.add(bits, 0x00400000), builder.i32(23));
+  exponent = arith::MinUIOp::create(builder, exponent, builder.i32(254));
+  exponent = builder.select(isLeast, builder.i32(0), exponent);
+  return builder.select(isNaN, builder.i32(255), exponent);
+}
+
+Value tirx::roundToNarrowFloats(Builder &builder, Value wide, Type type) {
+  Type element = getElementTypeOrSelf(type);
+  SmallVector<Value> values = builder.unpack(wide);
+  if (isa<Float8E8M0FNUType>(element)) {
+    Value low = roundToE8M0(builder, values.front());
+    Value high = builder.mul(roundToE8M0(builder, values.back()), 256);
+    return fromBits(builder, builder.add(low, high), type);
+  }
+  std::string convert =
+      ("cvt.rn.satfinite." + spellPair(element) + ".f32").str();
+  std::string text = convert + " $0, $1, $2;";
+  if (isa<Float4E2M1FNType>(element)) {
+    const Arch &arch = builder.getKernel().getTarget();
+    if (!arch.has("fp4")) {
+      builder.emitError() << arch.name << " cannot convert to `"
+                          << describeType(element) << "`";
+      return nullptr;
+    }
+    text =
+        "{ .reg .b8 pair; " + convert + " pair, $1, $2; cvt.u16.u8 $0, pair; }";
+  }
+  return fromBits(builder,
+                  builder.purePtx(text, {values.back(), values.front()},
+                                  builder.getI16Type()),
+                  type);
+}

@@ -1,0 +1,31 @@
+//===- Main.cpp - tirx-opt, which runs any pass alone ---------------------===//
+
+#include "tirx/Dispatch/Passes.h"
+#include "tirx/Target/Passes.h"
+#include "tirx/Transforms/Passes.h"
+
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+int main(int argc, char **argv) {
+  registerCanonicalizerPass();
+  registerCSEPass();
+  tirx::registerTransformsPasses();
+  tirx::registerDispatchPasses();
+  tirx::registerTargetPasses();
+  PassPipelineRegistration<>(
+      "tirx-lower-kernel", "All passes up to and including dispatch",
+      [](OpPassManager &passes) { tirx::addKernelLowering(passes, {}); });
+  PassPipelineRegistration<>(
+      "tirx-lower-target", "All passes from there to the LLVM dialect",
+      [](OpPassManager &passes) { tirx::addTargetLowering(passes, "."); });
+
+  DialectRegistry registry;
+  registry.insert<tirx::TirxDialect, arith::ArithDialect, LLVM::LLVMDialect,
+                  math::MathDialect, scf::SCFDialect, ub::UBDialect>();
+  return asMainReturnCode(MlirOptMain(argc, argv, "tirx-opt", registry));
+}
