@@ -10,6 +10,20 @@ namespace tirx::sim {
 
 void addUnitInstructions(InstructionSet &set);
 
+// Its parts, one for each file that decodes instructions.
+void addBulkCopyInstructions(InstructionSet &set);
+void addLaunchControlInstructions(InstructionSet &set);
+void addMatrixMoveInstructions(InstructionSet &set);
+void addMmaInstructions(InstructionSet &set);
+void addTensorCopyInstructions(InstructionSet &set);
+void addTensorMapInstructions(InstructionSet &set);
+void addTmemAllocationInstructions(InstructionSet &set);
+void addTmemCopyInstructions(InstructionSet &set);
+void addTmemMmaInstructions(InstructionSet &set);
+void addTmemOrderInstructions(InstructionSet &set);
+void addTmemTransferInstructions(InstructionSet &set);
+void addWgmmaInstructions(InstructionSet &set);
+
 /// Writes the `manifest::tensorMapBytes` bytes that a kernel is given.
 void encodeTensorMap(const manifest::TensorMapFields &fields, uint8_t *bytes);
 

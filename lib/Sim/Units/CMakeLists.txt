@@ -1,0 +1,27 @@
+target_sources(
+  TirxSim
+  PRIVATE LaunchControl.cpp
+          Matrix/Element.cpp
+          Matrix/Fragment.cpp
+          Matrix/HostKernels.cpp
+          Matrix/MatrixMove.cpp
+          Matrix/Mma.cpp
+          Matrix/Panel.cpp
+          Matrix/SharedMatrix.cpp
+          Matrix/Wgmma.cpp
+          Operands.cpp
+          Tcgen05/Allocation.cpp
+          Tcgen05/Copy.cpp
+          Tcgen05/InstructionDescriptor.cpp
+          Tcgen05/Order.cpp
+          Tcgen05/Product.cpp
+          Tcgen05/Tmem.cpp
+          Tcgen05/TmemMma.cpp
+          Tcgen05/Transfer.cpp
+          Tma/Box.cpp
+          Tma/Bulk.cpp
+          Tma/BulkCopy.cpp
+          Tma/TensorCopy.cpp
+          Tma/TensorMap.cpp
+          Tma/TensorMapEdit.cpp
+          Units.cpp)

@@ -1,0 +1,40 @@
+//===- TensorMap.h - The bytes of a tensor map ------------------*- C++ -*-===//
+//
+// A tensor map is opaque, so the simulator has an encoding of its own. Like the
+// hardware's, it can be copied, and built from zeros by `tensormap.replace`.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TIRX_LIB_SIM_UNITS_TMA_TENSORMAP_H
+#define TIRX_LIB_SIM_UNITS_TMA_TENSORMAP_H
+
+#include "tirx/Manifest/TensorMap.h"
+
+namespace tirx::sim {
+
+/// Each field holds what `tensormap.replace` would be given for it.
+struct TensorMapBytes {
+  template <typename T>
+  using PerDimension = std::array<T, manifest::maxTensorMapRank>;
+
+  uint64_t address;
+  PerDimension<uint64_t> strides;
+  /// 0 stands for 2^32.
+  PerDimension<uint32_t> dims;
+  PerDimension<uint16_t> box;
+  PerDimension<uint16_t> elementStrides;
+  uint16_t lastDimension;
+  uint16_t type;
+  uint16_t interleave;
+  uint16_t swizzle;
+  uint16_t atomicity;
+  uint16_t fill;
+};
+static_assert(sizeof(TensorMapBytes) <= manifest::tensorMapBytes);
+
+/// Throws a Fault unless the bytes make a valid map.
+manifest::TensorMapFields decodeTensorMap(const uint8_t *bytes);
+
+} // namespace tirx::sim
+
+#endif // TIRX_LIB_SIM_UNITS_TMA_TENSORMAP_H
