@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import lit.formats
@@ -18,6 +19,10 @@ config.excludes = ["Inputs", "kernels", "Unit"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test")
 config.substitutions.append(("%{samples}", str(tests.parent / "samples")))
+config.substitutions.append(("%{python}", sys.executable))
+config.substitutions.append(
+    ("%{expect-diagnostics}", f"{sys.executable} {tests / 'expect_diagnostics.py'}")
+)
 
 config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), str(llvm_bin), os.environ["PATH"]]

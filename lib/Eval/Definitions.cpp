@@ -103,7 +103,8 @@ static Value makeClass(Interpreter &interp, const ClassDefStmt &stmt) {
   }
   interp.blame(stmt.name.range);
   arguments.positional = {type};
-  if (Value *hook = type->findMember("__init_subclass__", /*first=*/1))
+  Value *hook = type->findMember("__init_subclass__", /*first=*/1);
+  if (hook && hook != type->order.back()->members.find("__init_subclass__"))
     call(interp, *hook, std::move(arguments));
   else if (!arguments.keywords.empty())
     interp.fail("`" + arguments.keywords.front().first +

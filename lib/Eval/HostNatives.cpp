@@ -257,6 +257,10 @@ ArrayRef<NativeFunction> hostNatives() {
        [](Interpreter &interp, Args args) -> Value {
          return interp.make<Instance>(demandClass(interp, args[0]));
        }},
+      {"is_instance", 1, 1,
+       [](Interpreter &, Args args) {
+         return Value::ofBool(args[0].is(Kind::Instance));
+       }},
       {"isinstance", 2, 2,
        [](Interpreter &interp, Args args) {
          return Value::ofBool(

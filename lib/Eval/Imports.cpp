@@ -121,8 +121,8 @@ std::optional<Value> findSubmodule(Interpreter &interp, Module *package,
 }
 
 static bool isHostPackage(Interpreter &interp, StringRef name) {
-  return contains(interp, interp.builtin("_HOST_PACKAGES"),
-                  interp.makeString(name));
+  return isTrue(interp, callWith(interp, interp.builtin("_is_host_package"),
+                                 interp.makeString(name)));
 }
 
 static std::string directoryOf(StringRef path) {

@@ -140,6 +140,9 @@ std::string suggest(StringRef name, ArrayRef<StringRef> candidates) {
         (candidate.starts_with("_") && !name.starts_with("_")))
       continue;
     size_t distance = name.edit_distance_insensitive(candidate);
+    // Two swapped letters are one slip.
+    if (distance == 2 && std::ranges::is_permutation(name, candidate))
+      distance = 1;
     if (distance < bestDistance && distance < name.size()) {
       best = candidate;
       bestDistance = distance;
