@@ -165,6 +165,21 @@ LogicalResult TmemCopyOp::verify() {
                          "the other side of a TMEM copy", Space::Local)));
 }
 
+LogicalResult ScaleCopyOp::verify() {
+  if (failed(verifySlices(*this)) ||
+      failed(verifySameShape(*this, getDst(), getSrc())) ||
+      failed(verifySpace(*this, getDst(), "the destination", Space::Tmem)) ||
+      failed(verifySpace(*this, getSrc(), "the source", Space::Shared)))
+    return failure();
+  if (getBufferType(getSrc()).getElementBits() != 8)
+    return mlir::emitError(getLoc())
+           << "only 8-bit scale factors can be copied from shared memory to "
+              "TMEM, but "
+           << describeBuffer(getSrc()) << " holds "
+           << describeType(getElementType(getSrc()));
+  return success();
+}
+
 /// `own` is the space of the accumulator, where A may be too.
 template <typename MmaOp>
 static LogicalResult verifyMma(MmaOp op, Space own, int64_t ctaGroup) {
@@ -191,6 +206,13 @@ static LogicalResult verifyMma(MmaOp op, Space own, int64_t ctaGroup) {
 }
 
 LogicalResult Tcgen05MmaOp::verify() {
+  if (!getScales().empty() && getScales().size() != 2)
+    return emitOpError("takes scale factors for both operands or for neither");
+  if (failed(verifySlices(*this)))
+    return failure();
+  for (Value scales : getScales())
+    if (failed(verifySpace(*this, scales, "scale factors", Space::Tmem)))
+      return failure();
   return verifyMma(*this, Space::Tmem, getCtaGroup());
 }
 

@@ -5,6 +5,7 @@ tirx_add_library(
   TirxDispatch MLIR
   SOURCES Access.cpp AsyncRegisters.cpp DispatchTileOps.cpp Distribution.cpp
           Elementwise.cpp Index.cpp MatrixCopy.cpp MatrixDescriptor.cpp
-          Reduce.cpp Tcgen05Mma.cpp Tile.cpp Tma.cpp TmemCopy.cpp Wgmma.cpp
+          Reduce.cpp ScaleFactors.cpp Tcgen05Mma.cpp Tile.cpp Tma.cpp
+          TmemCopy.cpp Wgmma.cpp
   LINK TirxDialect MLIRPass)
 add_dependencies(TirxDispatch TirxDispatchIncludes)

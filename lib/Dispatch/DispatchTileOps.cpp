@@ -44,7 +44,7 @@ struct DispatchTileOpsPass
       IndexBuilder builder(op);
       std::optional<LogicalResult> result =
           TypeSwitch<Operation *, std::optional<LogicalResult>>(op)
-              .Case<CopyOp, MapOp, ReduceOp, TmaLoadOp, TmaStoreOp,
+              .Case<CopyOp, MapOp, ReduceOp, TmaLoadOp, TmaStoreOp, ScaleCopyOp,
                     Tcgen05MmaOp>(
                   [&](auto tileOp) { return lower(builder, tileOp); })
               .Case<TmemCopyOp, WgmmaOp>(

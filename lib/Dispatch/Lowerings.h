@@ -22,6 +22,7 @@ mlir::LogicalResult lower(IndexBuilder &builder, MapOp op);
 mlir::LogicalResult lower(IndexBuilder &builder, ReduceOp op);
 mlir::LogicalResult lower(IndexBuilder &builder, TmaLoadOp op);
 mlir::LogicalResult lower(IndexBuilder &builder, TmaStoreOp op);
+mlir::LogicalResult lower(IndexBuilder &builder, ScaleCopyOp op);
 mlir::LogicalResult lower(IndexBuilder &builder, Tcgen05MmaOp op);
 mlir::LogicalResult lower(IndexBuilder &builder, TmemCopyOp op,
                           AsyncRegisters &inFlight);

@@ -12,6 +12,27 @@
 using namespace mlir;
 using namespace tirx;
 
+MatrixDescriptor MatrixDescriptor::get(IndexBuilder &builder, const Tile &tile,
+                                       const Index &offset, unsigned rowBytes,
+                                       int64_t leadingBytes,
+                                       int64_t strideBytes) {
+  // Addresses and strides are in units of 16 bytes, and have 14 bits.
+  auto [base, baseOffset] = tile.getBase();
+  Value address = LLVM::PtrToIntOp::create(builder, builder.getI32Type(), base);
+  address = arith::AndIOp::create(
+      builder, arith::ShRUIOp::create(builder, address, builder.i32(4)),
+      builder.i32(0x3FFF));
+  Index low = Index::of(address) +
+              builder.divide(baseOffset + offset, 16).first +
+              (std::max<int64_t>(leadingBytes / 16, 1) << 16);
+  auto high = static_cast<uint32_t>(strideBytes / 16);
+  // The two top bits count down from 128 bytes; tcgen05 adds a version bit.
+  high |= (rowBytes > 16 ? 8 - llvm::Log2_32(rowBytes) : 0) << 30;
+  if (builder.getKernel().getTarget().has("tcgen05"))
+    high |= 1 << 14;
+  return {builder.materialize(low), high};
+}
+
 std::string MatrixDescriptor::define(StringRef name, size_t operand) const {
   return llvm::formatv(".reg .b64 {0}; mov.b64 {0}, {{${1}, {2:x}}; ", name,
                        operand, high);
@@ -71,7 +92,7 @@ FailureOr<MatrixDescriptor> SharedOperand::describe(int64_t row, int64_t rows,
   if (transposed && !swizzled)
     std::swap(leading, stride);
 
-  auto [base, baseOffset] = tile.getBase();
+  Index baseOffset = tile.getBase().second;
   Index start =
       baseOffset + tile.toBytes(tile.locate({}) + alongRows[0] + alongDepth[0]);
   auto isEncodable = [&](std::optional<int64_t> elements) {
@@ -86,20 +107,11 @@ FailureOr<MatrixDescriptor> SharedOperand::describe(int64_t row, int64_t rows,
   if (!isEncodable(leading) || !isEncodable(stride) || misplaced)
     return reportLayout(builder->getLoc(), tile);
 
-  // Addresses and strides are in units of 16 bytes, and have 14 bits.
-  Value address =
-      LLVM::PtrToIntOp::create(*builder, builder->getI32Type(), base);
-  address = arith::AndIOp::create(
-      *builder, arith::ShRUIOp::create(*builder, address, builder->i32(4)),
-      builder->i32(0x3FFF));
-  Index low = Index::of(address) + builder->divide(start, 16).first +
-              (std::max<int64_t>(*leading * bits / 128, 1) << 16);
-  auto high = static_cast<uint32_t>(*stride * bits / 128);
-  // The two top bits count down from 128 bytes; tcgen05 adds a version bit.
-  high |= (swizzled ? 8 - llvm::Log2_32(rowBytes) : 0) << 30;
-  if (builder->getKernel().getTarget().has("tcgen05"))
-    high |= 1 << 14;
-  return MatrixDescriptor{builder->materialize(low), high, transposed};
+  MatrixDescriptor descriptor =
+      MatrixDescriptor::get(*builder, tile, start - baseOffset, rowBytes,
+                            *leading * bits / 8, *stride * bits / 8);
+  descriptor.transposed = transposed;
+  return descriptor;
 }
 
 FailureOr<int64_t> tirx::chooseInstructionWidth(Location loc, int64_t columns,

@@ -12,7 +12,13 @@ struct MatrixDescriptor {
   mlir::Value low;
   uint32_t high;
   /// Whether M or N, rather than K, is the contiguous dimension.
-  bool transposed;
+  bool transposed = false;
+
+  /// For the matrix that starts `offset` bytes into the buffer of `tile`, and
+  /// whose lines have `rowBytes`.
+  static MatrixDescriptor get(IndexBuilder &builder, const Tile &tile,
+                              const Index &offset, unsigned rowBytes,
+                              int64_t leadingBytes, int64_t strideBytes);
 
   /// PTX that defines the register `name`, given the operand that holds `low`.
   std::string define(llvm::StringRef name, size_t operand) const;

@@ -2,6 +2,7 @@
 
 #include "Lowerings.h"
 #include "MatrixDescriptor.h"
+#include "ScaleFactors.h"
 
 #include "tirx/Layout/HardwareLayouts.h"
 
@@ -25,6 +26,8 @@ public:
 
 private:
   LogicalResult encodeTypes();
+  LogicalResult readScales();
+  LogicalResult encodeScaledTypes();
   LogicalResult checkPlacement(const Tile &tile, StringRef role);
   LogicalResult emitInstruction(int64_t column, int64_t width, int64_t depth);
 
@@ -37,6 +40,10 @@ private:
   /// Absent when A is in TMEM.
   std::optional<SharedOperand> sharedA;
   std::optional<SharedOperand> sharedB;
+  /// Those of A and of B, or none.
+  SmallVector<ScaleFactors, 0> scales;
+  /// The elements of K that share a scale factor.
+  int64_t blockSize = 0;
   StringRef kind;
   /// The bits of the instruction descriptor that give the types.
   uint32_t types = 0;
@@ -71,6 +78,61 @@ LogicalResult MmaEmitter::encodeTypes() {
            << describeType(typeB) << " into " << describeType(typeC);
   kind = formatA->kind;
   types = 1 << 4 | formatA->code << 7 | formatB->code << 10;
+  return success();
+}
+
+LogicalResult MmaEmitter::readScales() {
+  for (Value region : op.getScales()) {
+    FailureOr<ScaleFactors> matrix =
+        ScaleFactors::get(op.getLoc(), Tile(builder, region));
+    if (failed(matrix))
+      return failure();
+    scales.push_back(*matrix);
+  }
+  int64_t depth = a.getShape()[!op.getTransA()];
+  ArrayRef<int64_t> forA = scales[0].getTile().getShape();
+  ArrayRef<int64_t> forB = scales[1].getTile().getShape();
+  if (c.getShape()[0] != 128 || c.getShape()[1] > 256)
+    return builder.emitError() << "a block-scaled product has 128 rows in each "
+                                  "CTA and at most 256 columns, not "
+                               << describeShape(c.getShape());
+  if (forA[0] != c.getShape()[0] || forB[0] < c.getShape()[1] ||
+      forA[1] != forB[1] || depth % forA[1] != 0)
+    return builder.emitError()
+           << "the scale factors have shapes " << describeShape(forA) << " and "
+           << describeShape(forB)
+           << ", but this product needs (M, K / block) and (N, K / block)";
+  blockSize = depth / forA[1];
+  return success();
+}
+
+LogicalResult MmaEmitter::encodeScaledTypes() {
+  Type typeA = a.getType().getElementType();
+  Type typeB = b.getType().getElementType();
+  Type scale = scales[0].getTile().getType().getElementType();
+  bool isPowerOfTwo = isa<Float8E8M0FNUType>(scale);
+  bool isFp4 = isa<Float4E2M1FNType>(typeA) && typeA == typeB;
+  bool isFp8 = llvm::all_of(std::array{typeA, typeB},
+                            llvm::IsaPred<Float8E4M3FNType, Float8E5M2Type>);
+  if (isFp4 && blockSize == 16 &&
+      (isPowerOfTwo || isa<Float8E4M3FNType>(scale)))
+    kind = "mxf4nvf4.block_scale.block16";
+  else if ((isFp4 || isFp8) && blockSize == 32 && isPowerOfTwo)
+    kind = isFp4 ? "mxf4.block_scale.block32" : "mxf8f6f4.block_scale.block32";
+  if (kind.empty() || !c.getType().getElementType().isF32() ||
+      scale != scales[1].getTile().getType().getElementType())
+    return builder.emitError()
+           << "tcgen05.mma cannot multiply " << describeType(typeA) << " by "
+           << describeType(typeB) << " with a " << describeType(scale)
+           << " scale for every " << blockSize
+           << " elements; it sums in float32, and scales every 32 of float8 or "
+              "float4 by float8_e8m0fnu, or every 16 of float4 by that or "
+              "float8_e4m3fn";
+  auto getCode = [&](Type type) {
+    return isFp4 ? 1 : getInputFormat(type)->code;
+  };
+  types =
+      getCode(typeA) << 7 | getCode(typeB) << 10 | uint32_t{isPowerOfTwo} << 23;
   return success();
 }
 
@@ -129,19 +191,39 @@ LogicalResult MmaEmitter::emitInstruction(int64_t column, int64_t width,
   if (!addShared(*sharedB, "b", column / ctaGroup, width / ctaGroup,
                  /*transposeBit=*/16))
     return failure();
+  // The descriptor names the first scale within its cell.
+  SmallVector<Value> cells;
+  for (auto [matrix, bit] : llvm::zip(scales, std::array{29, 4})) {
+    int64_t first = depth / blockSize;
+    if (!matrix.isPacked(first, 256 / a.getElementBits() / blockSize))
+      return builder.emitError()
+             << "the scales of one instruction are not together in "
+             << matrix.getTile().describe() << "; check its `sf_per_mma`";
+    descriptor |= matrix.getByte(first) % ScaleFactors::perCell << bit;
+    cells.push_back(matrix.getAddress(0, first));
+  }
   operands.push_back(builder.i32(descriptor));
   operands.push_back(depth == 0 ? op.getAccumulate() : builder.boolean(true));
+  operands.append(cells);
   builder.ptx(llvm::formatv("{{ {0}tcgen05.mma.cta_group::{1}.kind::{2} [$0], "
-                            "{3}, b, $3, $4; }",
-                            setup, ctaGroup, kind, sharedA ? "a" : "[$1]"),
+                            "{3}, b, $3, {4}$4; }",
+                            setup, ctaGroup, kind, sharedA ? "a" : "[$1]",
+                            cells.empty() ? "" : "[$5], [$6], "),
               operands);
   return success();
 }
 
 LogicalResult MmaEmitter::emit() {
-  if (failed(encodeTypes()) || failed(checkPlacement(c, "the accumulator")))
+  bool isEncoded = op.getScales().empty() ? succeeded(encodeTypes())
+                                          : succeeded(readScales()) &&
+                                                succeeded(encodeScaledTypes());
+  if (!isEncoded || failed(checkPlacement(c, "the accumulator")))
     return failure();
   Type input = a.getType().getElementType();
+  if (a.getElementBits() < 8 &&
+      (op.getTransA() || op.getTransB() || a.getSpace() != Space::Shared))
+    return builder.emitError() << "float4 operands must be in shared memory, "
+                                  "and cannot be transposed";
   int64_t depth = a.getShape()[!op.getTransA()];
   int64_t columns = c.getShape()[1];
   FailureOr<int64_t> width = chooseInstructionWidth(

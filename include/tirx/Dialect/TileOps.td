@@ -96,6 +96,18 @@ def Tirx_TmemCopyOp : Tirx_Op<"tmem_copy", [NeedsTcgen05]> {
   let hasVerifier = 1;
 }
 
+def Tirx_ScaleCopyOp : Tirx_Op<"scale_copy", [NeedsTcgen05]> {
+  let summary = "Starts a copy of scale factors from shared memory to TMEM";
+  let description = [{
+    The thread's later MMAs see the result. With `cta_group = 2`, each CTA of
+    the pair copies its own.
+  }];
+  let arguments = (ins Tirx_RegionType:$dst, Tirx_RegionType:$src,
+                       Tirx_CtaGroupAttr:$cta_group);
+  let assemblyFormat = "$dst `,` $src attr-dict `:` type(operands)";
+  let hasVerifier = 1;
+}
+
 class Tirx_MmaOp<string mnemonic, Trait feature, dag more>
     : Tirx_Op<mnemonic, [feature]> {
   let arguments = !con((ins Tirx_RegionType:$c, Tirx_RegionType:$a,
@@ -109,13 +121,29 @@ class Tirx_MmaOp<string mnemonic, Trait feature, dag more>
 }
 
 def Tirx_Tcgen05MmaOp : Tirx_MmaOp<"tcgen05_mma", NeedsTcgen05,
-    (ins Tirx_CtaGroupAttr:$cta_group, UnitAttr:$elect)> {
+    (ins Tirx_CtaGroupAttr:$cta_group, UnitAttr:$elect,
+         Variadic<Tirx_RegionType>:$scales)> {
   let summary = "Starts C[M, N] = A[M, K] x B[N, K] transposed, into TMEM";
   let description = [{
     `trans_a` and `trans_b` take A as [K, M] and B as [K, N]. The old C is added
     if `accumulate` holds. A is in shared memory or TMEM. With `cta_group = 2`,
     each CTA has its own rows of A and C and half the rows of B. With `elect`,
     a whole warp reaches the op and one lane issues it.
+
+    `scales` is empty, or has a matrix in TMEM for A and one for B, whose element
+    (r, j) multiplies the j-th block of K in row r. B's has all N rows.
+  }];
+  let builders = [
+    OpBuilder<(ins "::mlir::Value":$c, "::mlir::Value":$a, "::mlir::Value":$b,
+                   "::mlir::Value":$accumulate, CArg<"bool", "false">:$transA,
+                   CArg<"bool", "false">:$transB, CArg<"uint32_t", "1">:$ctaGroup,
+                   CArg<"bool", "false">:$elect), [{
+      build($_builder, $_state, c, a, b, accumulate, transA, transB, ctaGroup,
+            elect, /*scales=*/::mlir::ValueRange());
+    }]>];
+  let assemblyFormat = [{
+    $c `,` $a `,` $b `,` $accumulate attr-dict `:` type($c) `,` type($a) `,`
+    type($b) (`scales` $scales^ `:` type($scales))?
   }];
 }
 
