@@ -195,6 +195,8 @@ Status Compilation::compile(const CompileOptions &options) {
     result.output = toJson(getManifest(*module)) + "\n";
     return Status::Success;
   }
+  if (failed(checkForClang(*module)))
+    return Status::MissingTool;
   FailureOr<std::string> code = generateCode(
       *module,
       options.emit == Emit::Llvm ? CodeFormat::OptimizedLlvm : CodeFormat::Ptx);

@@ -5,13 +5,13 @@ tirx_tablegen(TirxTargetIncludes Target/Passes.td Passes.h.inc
 # speed up.
 tirx_add_library(
   TirxNvptx LLVM
-  SOURCES Nvptx.cpp Ptxas.cpp Tools.cpp
-  LINK LLVMNVPTXCodeGen LLVMNVPTXDesc LLVMNVPTXInfo LLVMPasses)
+  SOURCES Clang.cpp Nvptx.cpp Ptxas.cpp Tools.cpp
+  LINK LLVMBitReader LLVMLinker LLVMNVPTXCodeGen LLVMNVPTXDesc LLVMNVPTXInfo LLVMPasses)
 
 tirx_add_library(
   TirxTarget MLIR
   SOURCES AnnotateLoops.cpp AttachLineInfo.cpp CodeGen.cpp ConvertToLLVM.cpp
-          DebugTable.cpp Division.cpp ExpandIds.cpp ExpandMath.cpp
+          DebugTable.cpp DeviceCalls.cpp Division.cpp ExpandIds.cpp ExpandMath.cpp
           ExpandSync.cpp ExportManifest.cpp InlineAsm.cpp LaunchValues.cpp
           NarrowFloats.cpp Pipeline.cpp PointerUses.cpp SourceFrames.cpp
           Transcendentals.cpp

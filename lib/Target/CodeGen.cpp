@@ -2,6 +2,7 @@
 
 #include "tirx/Target/CodeGen.h"
 
+#include "DeviceCalls.h"
 #include "Nvptx.h"
 
 #include "tirx/Manifest/Embed.h"
@@ -29,7 +30,8 @@ FailureOr<std::string> tirx::generateCode(ModuleOp module, CodeFormat format) {
   context->setDiscardValueNames(true);
   std::unique_ptr<llvm::Module> translated =
       translateModuleToLLVMIR(module, *context, "tirx");
-  if (!translated)
+  if (!translated ||
+      failed(linkCudaFunctions(module, *translated, manifest.arch)))
     return failure();
 
   bool emitsPtx = format == CodeFormat::Ptx;

@@ -1,5 +1,6 @@
 //===- ConvertToLLVM.cpp - From kernels to functions of the LLVM dialect --===//
 
+#include "DeviceCalls.h"
 #include "Expansions.h"
 #include "InlineAsm.h"
 
@@ -154,6 +155,10 @@ static LogicalResult convertOwnOp(Operation *op, LLVM::LLVMFuncOp function) {
     return success();
   if (auto text = dyn_cast<InlinePtxOp>(op))
     return convertToInlineAsm(text);
+  if (auto call = dyn_cast<CudaCallOp>(op))
+    return convertToCall(call);
+  if (auto print = dyn_cast<PrintfOp>(op))
+    return convertToCall(print);
   if (auto alloc = dyn_cast<AllocOp>(op))
     return convertAlloc(alloc, function);
   if (!isa<ArenaOp>(op))

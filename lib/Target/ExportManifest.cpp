@@ -303,6 +303,11 @@ LogicalResult VariantExporter::run(RelativePaths &paths) {
     TypeSwitch<Operation *>(op)
         .Case<SymbolOp, TensorMapOp, GridOp, RequireOp>(
             [&](auto typed) { exportOp(typed); })
+        .Case([&](InlinePtxOp text) {
+          // A kernel that waits for its predecessor may start before that ends.
+          variant.attributes.programmaticDependentLaunch |=
+              text.getText().contains("griddepcontrol.wait");
+        })
         .Case([&](SmCountOp) {
           pass(op, KernelArgument::integer(DType::Int32, Expr::smCount()));
         });

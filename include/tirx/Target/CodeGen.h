@@ -16,6 +16,9 @@ enum class CodeFormat : uint8_t { OptimizedLlvm, Ptx };
 /// The manifest of a module that `addTargetLowering` has lowered.
 manifest::Manifest getManifest(mlir::ModuleOp module);
 
+/// Fails, with an error, if such a module calls CUDA C++ and there is no clang.
+mlir::LogicalResult checkForClang(mlir::ModuleOp module);
+
 /// Optimizes such a module and prints it; PTX has the manifest embedded. What
 /// goes wrong inside LLVM is reported as a diagnostic.
 mlir::FailureOr<std::string> generateCode(mlir::ModuleOp module,
