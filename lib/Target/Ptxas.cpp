@@ -134,6 +134,17 @@ static void readLog(StringRef log, StringRef ptx, Assembly &assembly) {
                        used.registers)});
 }
 
+/// Unless a `.file` states a time and a size, ptxas records those of whatever
+/// has that name in the working directory.
+static std::string withFixedStamps(StringRef ptx) {
+  std::string result;
+  for (StringRef line : split(ptx, '\n')) {
+    bool lacksStamp = line.ltrim().starts_with(".file") && line.ends_with('"');
+    result += (line + (lacksStamp ? ", 1, 1\n" : "\n")).str();
+  }
+  return result;
+}
+
 Expected<Assembly> tirx::runPtxas(StringRef ptx, StringRef arch) {
   std::vector<std::string> toolkits = {"/usr/local/cuda/bin"};
   if (std::optional<std::string> home = sys::Process::GetEnv("CUDA_HOME"))
@@ -142,7 +153,7 @@ Expected<Assembly> tirx::runPtxas(StringRef ptx, StringRef arch) {
   if (!ptxas)
     return createStringError(toString(ptxas.takeError()) + installHint);
   Expected<ToolRun> run =
-      runTool(*ptxas, {"--gpu-name", arch, "--verbose"}, ptx);
+      runTool(*ptxas, {"--gpu-name", arch, "--verbose"}, withFixedStamps(ptx));
   if (!run)
     return run.takeError();
   StringRef log = run->log;
