@@ -23,6 +23,9 @@ TIRXC = Path(shutil.which(os.environ.get("TIRXC", "")) or BUILD / "bin" / "tirxc
 if "TIRXC" in os.environ and not shutil.which(os.environ["TIRXC"]):
     raise FileNotFoundError(f"$TIRXC is not a program: {os.environ['TIRXC']}")
 
+#: Holds a libcuda.so.1 that records launches and runs nothing.
+FAKE_DRIVER = BUILD / "fake-driver"
+
 #: The `tolerance` of `assert_right`, by dtype.
 GEMM_TOLERANCE = {"float16": 1e-3, "bfloat16": 5e-3}
 ATTENTION_TOLERANCE = {"float16": 2e-3, "bfloat16": 1e-2}
@@ -128,6 +131,12 @@ def cuda_tool(name: str) -> str:
     tool = shutil.which(name, path=os.pathsep.join(folders))
     assert tool, f"found no {name}; `tools/dev test` installs it"
     return tool
+
+
+def cuda_include() -> Path:
+    """The folder that holds cuda.h."""
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include")
+    return toolkit if (toolkit / "cuda.h").exists() else BUILD / "include"
 
 
 def sass_opcodes(path: Path | str, **options: Any) -> list[str]:
