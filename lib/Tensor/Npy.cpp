@@ -138,13 +138,15 @@ DType parseDescr(std::string_view descr, DType opaqueType) {
 
 std::string_view take(std::string_view &file, size_t size) {
   if (size > file.size())
-    throw malformed("it is cut short");
+    throw malformed("it ends within its header");
   std::string_view taken = file.substr(0, size);
   file.remove_prefix(size);
   return taken;
 }
 
 Tensor parse(std::string_view file, DType opaqueType) {
+  if (file.starts_with("PK"))
+    throw malformed("it is an archive; save one array with `numpy.save`");
   if (!file.starts_with(magic))
     throw malformed("it is not a .npy file");
   take(file, magic.size());
@@ -162,7 +164,13 @@ Tensor parse(std::string_view file, DType opaqueType) {
         manifest::denseStrides({type.shape.rbegin(), type.shape.rend()});
     std::ranges::reverse(type.strides);
   }
-  std::string_view data = take(file, bytesSpanned(type).value_or(INT64_MAX));
+  std::optional<int64_t> needed = bytesSpanned(type);
+  if (!needed || *needed > std::ssize(file))
+    throw malformed("it is cut short: ", nameOf(type.dtype),
+                    manifest::bracketed(type.shape), " takes ",
+                    needed ? concat(*needed) : "more than 2^60",
+                    " bytes, but it has ", file.size());
+  std::string_view data = take(file, *needed);
   Tensor tensor(type);
   std::vector<uint8_t> &bytes = tensor.getBytes();
   std::ranges::copy(data, bytes.begin());

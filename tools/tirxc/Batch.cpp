@@ -35,10 +35,7 @@ public:
   std::string text() const {
     std::cout.flush();
     std::fflush(nullptr);
-    std::string bytes(::lseek(descriptor, 0, SEEK_END), '\0');
-    bytes.resize(std::max<ssize_t>(
-        ::pread(descriptor, bytes.data(), bytes.size(), 0), 0));
-    return bytes;
+    return readAll(descriptor);
   }
 
 private:
@@ -54,8 +51,8 @@ nlohmann::json serve(const std::string &line) {
     stop(Status::WrongUsage,
          "each line must be a JSON list of strings, unlike `", line, "`");
   }
-  if (!arguments.empty() && arguments[0] == "batch")
-    stop(Status::WrongUsage, "batches cannot be nested");
+  if (!arguments.empty() && (arguments[0] == "batch" || arguments[0] == "tune"))
+    stop(Status::WrongUsage, "`", arguments[0], "` cannot be part of a batch");
   Capture out(STDOUT_FILENO);
   Capture err(STDERR_FILENO);
   Status status = runCommandLine(std::move(arguments));

@@ -2,9 +2,10 @@ find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 tirx_add_program(
   tirxc
-  SOURCES Batch.cpp Bench.cpp Check.cpp CommandLine.cpp Compile.cpp Files.cpp
-          GpuLaunch.cpp Main.cpp Pending.cpp Program.cpp Run.cpp Simulation.cpp
-          Workload.cpp
+  SOURCES Batch.cpp Bench.cpp Check.cpp Children.cpp CommandLine.cpp Compile.cpp
+          Exit.cpp Files.cpp GpuLaunch.cpp Main.cpp Pending.cpp Placement.cpp
+          Program.cpp Reference.cpp Run.cpp Simulation.cpp Timing.cpp Tune.cpp
+          Tuning.cpp Workload.cpp
   LINK TirxRuntime TirxTensor CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(
   CommandLine.cpp PROPERTIES COMPILE_OPTIONS -O0

@@ -5,7 +5,6 @@
 #include "Commands.h"
 #include "Files.h"
 #include "Numbers.h"
-#include "tirx/Runtime/Failure.h"
 
 #include <CLI/CLI.hpp>
 
@@ -99,6 +98,9 @@ void addOptions(CLI::App &app, KernelOptions &kernel) {
   app.add_flag_callback(
       "--no-warp-specialize", [&] { source.warpSpecialize = false; },
       "Do not give warps roles");
+  app.add_option("--tuning", kernel.tuningPath,
+                 "Choices that `tirxc tune` saves, and other commands follow")
+      ->type_name("FILE.json");
   app.option_defaults()->group("Options");
 
   app.callback([&] {
@@ -125,6 +127,7 @@ void addOptions(CLI::App &app, CompileCommand &command) {
       "  tirxc run FILE      Run a kernel on a GPU or in the simulator\n"
       "  tirxc check FILE    Look for races, deadlocks and other faults\n"
       "  tirxc bench FILE    Time a kernel on a GPU\n"
+      "  tirxc tune FILE     Find the fastest options on a GPU\n"
       "  tirxc batch         Execute many commands in one process");
   app.set_version_flag("--version", "tirxc " TIRX_VERSION);
   addOptions(app, command.kernel);
@@ -174,6 +177,40 @@ void addOptions(CLI::App &app, BenchCommand &command) {
       ->check(CLI::Range(1, 100000, "N"));
 }
 
+void addOptions(CLI::App &app, TuneCommand &command) {
+  app.description("Times every combination of the options to try, and reports "
+                  "the fastest whose result is right.");
+  addOptions(app, command.launch);
+  addAssignments(app, "--try", command.defines, "NAME=VALUE,...",
+                 "Try these values of a parameter of the entry");
+  auto addCounts = [&](const std::string &option, std::vector<int> &into) {
+    app.add_option("--try-" + option, into, "Try these values of --" + option)
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(positive)
+        ->excludes("--" + option);
+  };
+  addCounts("stages", command.stages);
+  addCounts("cluster", command.clusters);
+  auto addBothWays = [&](const std::string &option, bool &into) {
+    app.add_flag("--try-" + option, into, "Try with and without --" + option)
+        ->excludes("--" + option);
+  };
+  addBothWays("no-pipeline", command.withoutPipeline);
+  addBothWays("no-warp-specialize", command.withoutWarpRoles);
+  app.add_option("--against", command.against,
+                 "Compare results with this entry's, not the first candidate's")
+      ->type_name("ENTRY");
+  app.add_option("--tolerance", command.tolerance,
+                 "The relative error that is allowed")
+      ->check(CLI::Range(0.0, 1.0));
+  app.add_option("--repeat", command.repeat, "How many launches to time")
+      ->check(CLI::Range(1, 100000, "N"));
+  app.add_option("--timeout", command.timeout,
+                 "The seconds after which a candidate counts as hung")
+      ->check(positive);
+}
+
 void addOptions(CLI::App &app, BatchCommand &) {
   app.description("Reads a JSON list of arguments from each line of stdin, "
                   "executes it as a "
@@ -206,6 +243,7 @@ Status dispatch(std::vector<std::string> arguments) {
           {"run", parseAndExecute<RunCommand>},
           {"check", parseAndExecute<CheckCommand>},
           {"bench", parseAndExecute<BenchCommand>},
+          {"tune", parseAndExecute<TuneCommand>},
           {"batch", parseAndExecute<BatchCommand>},
       });
   for (auto [name, handler] : subcommands)
@@ -215,28 +253,13 @@ Status dispatch(std::vector<std::string> arguments) {
   return parseAndExecute<CompileCommand>("tirxc", std::move(arguments));
 }
 
-Status statusFor(tirx_status status) {
-  bool isMissing = status == TIRX_ERROR_NO_DRIVER ||
-                   status == TIRX_ERROR_DEVICE || status == TIRX_ERROR_MEMORY;
-  return isMissing ? Status::MissingTool : Status::ProgramFault;
-}
-
-Status dispatchOrExit(std::vector<std::string> arguments) {
-  try {
-    return dispatch(std::move(arguments));
-  } catch (const runtime::Failure &failure) {
-    stop(statusFor(failure.status), failure.message);
-  } catch (const std::bad_alloc &) {
-    stop(Status::MissingTool, "this machine has too little memory");
-  }
-}
-
 } // namespace
 
 Status runCommandLine(std::vector<std::string> arguments) {
   try {
-    return dispatchOrExit(std::move(arguments));
-  } catch (const Exit &exit) {
+    return dispatch(std::move(arguments));
+  } catch (...) {
+    Exit exit = exitForException();
     printToStderr(exit.text);
     return exit.status;
   }

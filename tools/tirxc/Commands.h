@@ -27,6 +27,7 @@ struct KernelOptions {
   driver::CompileOptions source;
   std::optional<std::string> arch;
   std::optional<std::string> manifestPath;
+  std::optional<std::string> tuningPath;
   /// One of the given options that apply only to a source file, if any.
   std::optional<std::string> sourceOnlyOption;
 };
@@ -71,6 +72,22 @@ struct CheckCommand {
 struct BenchCommand {
   LaunchOptions launch;
   int repeat = 50;
+
+  Status execute() const;
+};
+
+struct TuneCommand {
+  LaunchOptions launch;
+  /// Each value is a list, with commas.
+  Assignments defines;
+  std::vector<int> stages;
+  std::vector<int> clusters;
+  bool withoutPipeline = false;
+  bool withoutWarpRoles = false;
+  std::optional<std::string> against;
+  std::optional<double> tolerance;
+  int repeat = 30;
+  unsigned timeout = 60;
 
   Status execute() const;
 };

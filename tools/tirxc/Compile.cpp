@@ -89,23 +89,31 @@ driver::CompileResult fromSource(const CompileCommand &command,
 driver::CompileResult fromCompiled(const CompileCommand &command,
                                    const Format &format) {
   const KernelOptions &kernel = command.kernel;
-  if (format.name != "manifest" && format.name != "header")
+  if (format.stage != Emit::Manifest && format.stage != Emit::Cubin)
     stop(Status::WrongUsage, "`", kernel.source.path,
-         "` is already compiled, so `--emit` can only be manifest or header");
+         "` is already compiled, so `--emit` can only be cubin, manifest or "
+         "header");
   Program program = loadProgram(kernel, format.stage);
   driver::CompileResult result{.dependencies = {program.path}};
   if (kernel.manifestPath)
     result.dependencies.push_back(*kernel.manifestPath);
-  result.output = format.name == "header"
-                      ? makeHeader(command, program.manifest, program.image)
-                      : toJson(program.manifest) + "\n";
+  if (format.name == "cubin")
+    result.output =
+        manifest::seal(assemble(program, kernel.manifestPath.has_value()));
+  else if (format.name == "header")
+    result.output = makeHeader(command, program.manifest, program.image);
+  else
+    result.output = toJson(program.manifest) + "\n";
   return result;
 }
 
 std::string escapeForMake(const std::string &path) {
+  if (path.find_first_of("\n\r\t") != std::string::npos)
+    stop(Status::WrongUsage, "a depfile cannot name `", path,
+         "`, which holds a line break or a tab");
   std::string escaped;
   for (char character : path) {
-    if (character == ' ' || character == '#')
+    if (character == ' ' || character == '#' || character == ':')
       escaped += '\\';
     if (character == '$')
       escaped += '$';

@@ -19,10 +19,20 @@ struct Exit {
   std::string text;
 };
 
+constexpr std::string_view errorPrefix = "tirxc: error: ";
+
+template <typename... Pieces>
+Exit makeExit(Status status, const Pieces &...pieces) {
+  return {status, concat(errorPrefix, pieces..., "\n")};
+}
+
 template <typename... Pieces>
 [[noreturn]] void stop(Status status, const Pieces &...pieces) {
-  throw Exit{status, concat("tirxc: error: ", pieces..., "\n")};
+  throw makeExit(status, pieces...);
 }
+
+/// Within a handler: how the exception ends a command.
+Exit exitForException();
 
 /// Blames the program or its data for an error, after the words of `context`.
 template <typename T>

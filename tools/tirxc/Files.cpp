@@ -4,7 +4,9 @@
 
 #include "Exit.h"
 
+#include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <fcntl.h>
 #include <filesystem>
@@ -21,15 +23,8 @@ namespace fs = std::filesystem;
        "`: ", std::generic_category().message(reason));
 }
 
-bool writeAll(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR)
-      return false;
-    bytes.remove_prefix(std::max<ssize_t>(written, 0));
-  }
-  return true;
-}
+volatile std::sig_atomic_t deferredSignal = 0;
+constexpr std::array deferredSignals{SIGHUP, SIGINT, SIGPIPE, SIGTERM};
 
 /// Returns 0, or the reason for the failure.
 int writeFile(const std::string &path, int flags, std::string_view bytes) {
@@ -56,6 +51,27 @@ fs::path resolve(const std::string &path) {
 
 } // namespace
 
+bool writeAll(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    if (deferredSignal) {
+      errno = EINTR;
+      return false;
+    }
+    ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR)
+      return false;
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return true;
+}
+
+std::string readAll(int descriptor) {
+  std::string bytes(::lseek(descriptor, 0, SEEK_END), '\0');
+  bytes.resize(
+      std::max<ssize_t>(::pread(descriptor, bytes.data(), bytes.size(), 0), 0));
+  return bytes;
+}
+
 void printToStdout(std::string_view text) {
   if (!writeAll(STDOUT_FILENO, text))
     cannotWrite("stdout");
@@ -77,9 +93,26 @@ void requireWritable(const std::string &path) {
     cannotWrite(path);
 }
 
+OutputFiles::OutputFiles() {
+  // Past a limit on the size of files, writing should fail as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  struct sigaction defer{};
+  defer.sa_handler = [](int signal) { deferredSignal = signal; };
+  for (int signal : deferredSignals) {
+    struct sigaction &action = replacedActions[signal];
+    ::sigaction(signal, nullptr, &action);
+    if (action.sa_handler != SIG_IGN)
+      ::sigaction(signal, &defer, nullptr);
+  }
+}
+
 OutputFiles::~OutputFiles() {
   for (const Pending &file : pending)
     ::unlink(file.temporary.c_str());
+  for (const auto &[signal, action] : replacedActions)
+    ::sigaction(signal, &action, nullptr);
+  if (deferredSignal)
+    std::raise(deferredSignal);
 }
 
 void OutputFiles::write(const std::string &path, std::string_view bytes) {

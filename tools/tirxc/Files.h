@@ -3,11 +3,17 @@
 #ifndef TIRX_TOOLS_FILES_H
 #define TIRX_TOOLS_FILES_H
 
+#include <csignal>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace tirx::tool {
+
+bool writeAll(int descriptor, std::string_view bytes);
+/// From the start of a file, whatever its position.
+std::string readAll(int descriptor);
 
 void printToStdout(std::string_view text);
 void printToStderr(std::string_view text);
@@ -18,10 +24,11 @@ bool isSameFile(const std::string &first, const std::string &second);
 /// Stops the command unless `path` looks writable, before it does long work.
 void requireWritable(const std::string &path);
 
-/// Files that replace their predecessors only once all are complete.
+/// Files that replace their predecessors only once all are complete. A signal
+/// that would end the process first lets it remove what is unfinished.
 class OutputFiles {
 public:
-  OutputFiles() = default;
+  OutputFiles();
   OutputFiles(const OutputFiles &) = delete;
   ~OutputFiles();
 
@@ -35,6 +42,7 @@ private:
     std::string path;
   };
   std::vector<Pending> pending;
+  std::map<int, struct sigaction> replacedActions;
 };
 
 } // namespace tirx::tool

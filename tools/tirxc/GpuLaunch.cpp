@@ -41,6 +41,11 @@ std::pair<cuda::Gpu, std::string> findGpu(const std::vector<std::string> &archs,
 
 } // namespace
 
+std::pair<cuda::Gpu, std::string> findGpuFor(const KernelOptions &kernel) {
+  return findGpu(kernel.arch ? std::vector{*kernel.arch} : supportedArchs(),
+                 /*isCubin=*/true);
+}
+
 GpuProgram loadForGpu(const KernelOptions &kernel) {
   if (isCompiled(kernel)) {
     Program program = loadProgram(kernel, driver::Emit::Cubin);
@@ -49,9 +54,7 @@ GpuProgram loadForGpu(const KernelOptions &kernel) {
             .first;
     return {gpu, std::move(program)};
   }
-  auto [gpu, arch] =
-      findGpu(kernel.arch ? std::vector{*kernel.arch} : supportedArchs(),
-              /*isCubin=*/true);
+  auto [gpu, arch] = findGpuFor(kernel);
   KernelOptions targeted = kernel;
   targeted.arch = arch;
   return {gpu, loadProgram(targeted, driver::Emit::Cubin)};

@@ -18,6 +18,9 @@ struct GpuProgram {
   Program program;
 };
 
+/// The first GPU that a source can be compiled for, and its architecture.
+std::pair<cuda::Gpu, std::string> findGpuFor(const KernelOptions &kernel);
+
 /// Finds the first GPU that can run the kernel. Without `--arch`, a source is
 /// compiled for that GPU.
 GpuProgram loadForGpu(const KernelOptions &kernel);

@@ -1,17 +1,15 @@
 // Stands in for the libraries that are not in the tree yet.
 
 #include "Exit.h"
-#include "tirx/Manifest/CHeader.h"
 #include "tirx/Sim/Simulator.h"
 
 namespace tirx {
-manifest::Result<std::string>
-manifest::toCHeader(const Manifest &, std::string_view, std::string_view) {
-  tool::stop(tool::Status::MissingTool, "this build cannot write headers");
-}
 #ifndef HAS_TirxDriver
 driver::CompileResult driver::compile(const CompileOptions &) {
   tool::stop(Status::MissingTool, "this build has no compiler");
+}
+driver::CompileResult driver::assemble(std::string_view, const std::string &) {
+  return compile({});
 }
 #endif
 #ifndef HAS_TirxSim

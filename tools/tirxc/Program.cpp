@@ -3,6 +3,7 @@
 #include "Program.h"
 
 #include "Files.h"
+#include "Tuning.h"
 #include "tirx/Manifest/Embed.h"
 #include "tirx/Runtime/ReadFile.h"
 
@@ -27,6 +28,23 @@ Program readProgram(const KernelOptions &kernel) {
   return program;
 }
 
+void followTuning(const std::string &path, driver::CompileOptions &options) {
+  if (std::optional<Choice> choice = findChoice(path, options))
+    choice->addTo(options);
+  else
+    printToStderr(
+        concat("tirxc: warning: `", path,
+               "` has no choice for this kernel with these options for ",
+               options.arch, ", so it is not tuned\n"));
+}
+
+driver::CompileResult reported(driver::CompileResult result) {
+  if (result.status != Status::Success)
+    throw Exit{result.status, result.diagnostics};
+  printToStderr(result.diagnostics);
+  return result;
+}
+
 } // namespace
 
 bool isCompiled(const KernelOptions &kernel) {
@@ -42,11 +60,23 @@ driver::CompileResult compileSource(const KernelOptions &kernel,
   driver::CompileOptions options = kernel.source;
   options.arch = kernel.arch.value_or(options.arch);
   options.emit = emit;
-  driver::CompileResult result = driver::compile(options);
-  if (result.status != Status::Success)
-    throw Exit{result.status, result.diagnostics};
-  printToStderr(result.diagnostics);
+  if (kernel.tuningPath)
+    followTuning(*kernel.tuningPath, options);
+  driver::CompileResult result = reported(driver::compile(options));
+  if (kernel.tuningPath)
+    result.dependencies.push_back(*kernel.tuningPath);
   return result;
+}
+
+std::string assemble(const Program &program, bool lacksManifest) {
+  if (manifest::isCubin(program.image))
+    stop(Status::WrongUsage, "`", program.path, "` is a cubin already");
+  if (lacksManifest && manifest::extract(program.image))
+    stop(Status::WrongUsage, "`", program.path,
+         "` has a manifest of its own, so a cubin cannot take `--manifest`");
+  std::string ptx =
+      program.image + (lacksManifest ? embeddingFor(program.manifest) : "");
+  return reported(driver::assemble(ptx, program.manifest.arch)).output;
 }
 
 Program loadProgram(const KernelOptions &kernel, driver::Emit emit) {

@@ -25,6 +25,9 @@ bool isCompiled(const KernelOptions &kernel);
 driver::CompileResult compileSource(const KernelOptions &kernel,
                                     driver::Emit emit);
 
+/// Makes a cubin of PTX, with the manifest inside.
+std::string assemble(const Program &program, bool lacksManifest);
+
 /// Reads a compiled file, or compiles a source as far as `emit`.
 Program loadProgram(const KernelOptions &kernel, driver::Emit emit);
 

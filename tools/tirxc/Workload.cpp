@@ -52,9 +52,14 @@ uint64_t convertNumber(Number number, DType dtype, const std::string &name) {
   return *bits;
 }
 
-Tensor readTensor(const std::string &path, DType opaqueType) {
+std::string cannotLoad(const std::string &name, const std::string &path) {
+  return concat("cannot load `", name, "` from `", path, "`: ");
+}
+
+Tensor readTensor(const std::string &name, const std::string &path,
+                  DType opaqueType) {
   return valueOrStop(tensor::parseNpy(runtime::readFile(path), opaqueType),
-                     concat("cannot load `", path, "`: "));
+                     cannotLoad(name, path));
 }
 
 /// `text` is a number, or a file that holds one.
@@ -64,7 +69,7 @@ Argument readScalar(const std::string &name, DType dtype,
   if (!number && !text.ends_with(".npy"))
     stop(Status::WrongUsage, "`", name, "` takes a number, not `", text, "`");
   if (!number) {
-    Tensor file = readTensor(text, dtype);
+    Tensor file = readTensor(name, text, dtype);
     if (std::ssize(file.getBytes()) * 8 != bitWidth(file.dtype()))
       stop(Status::ProgramFault, "`", name, "` is a scalar, but `", text,
            "` has shape ", manifest::bracketed(file.getType().shape));
@@ -164,7 +169,7 @@ void WorkloadBuilder::readFiles() {
       continue;
     const std::vector<int64_t> &shape =
         values[i]
-            .tensor.emplace(readTensor(*path, parameter.dtype))
+            .tensor.emplace(readTensor(parameter.name, *path, parameter.dtype))
             .getType()
             .shape;
     if (shape.size() != parameter.shape.size())
@@ -214,7 +219,7 @@ void WorkloadBuilder::makeBuffer(const Parameter &parameter,
            manifest::bracketed(shape), ", but `", parameter.name, "` has ",
            manifest::bracketed(type.shape), describe(bindings));
     value.tensor = valueOrStop(convert(*value.tensor, type),
-                               concat("cannot load `", *text, "`: "));
+                               cannotLoad(parameter.name, *text));
     return;
   }
   Tensor &tensor = value.tensor.emplace(type);
