@@ -17,3 +17,5 @@ include(AddTirx)
 add_subdirectory(lib)
 add_subdirectory(tools)
 add_subdirectory(test)
+
+include(Install)

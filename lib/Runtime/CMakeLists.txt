@@ -14,7 +14,8 @@ foreach(library tirxrt tirxrt_static)
     ${library} PROPERTIES OUTPUT_NAME tirxrt LINKER_LANGUAGE CXX
                           ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
   target_include_directories(
-    ${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+    ${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                         $<INSTALL_INTERFACE:include>)
 endforeach()
 target_link_libraries(tirxrt_static INTERFACE stdc++ m ${CMAKE_DL_LIBS})
 set_target_properties(tirxrt PROPERTIES SOVERSION 1)

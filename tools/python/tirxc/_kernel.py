@@ -1,0 +1,132 @@
+"""Kernels, and the two ways to get one."""
+
+import functools
+import json
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _cache, _gpu, _runtime, _simulator
+from ._errors import ArgumentError
+from ._simulator import Finding
+
+StrPath = str | os.PathLike[str]
+
+
+class Kernel:
+    """A compiled kernel. Get one from `compile` or `load`."""
+
+    def __init__(self, image: bytes, manifest: bytes | None, home: Path, assemble: bool) -> None:
+        loaded = _runtime.Image(image, manifest)
+        self._program = _simulator.Program(image, loaded.manifest, loaded.parameters, home)
+        self._given_manifest = manifest
+        self._needs_assembly = assemble
+        self.parameters = loaded.parameters
+        self.manifest: dict[str, Any] = json.loads(loaded.manifest)
+        self.arch: str = self.manifest["arch"]
+        buffers = (index for index, key in enumerate(self.parameters) if key.shape is not None)
+        self._first_buffer = next(buffers, None)
+
+    def __repr__(self) -> str:
+        names = ", ".join(parameter.name for parameter in self.parameters)
+        return f"<tirxc.Kernel {self.manifest.get('name', '')}({names}) for {self.arch}>"
+
+    @functools.cached_property
+    def image(self) -> bytes:
+        """What runs on a GPU: the cubin of a compiled source, or the file that was loaded."""
+        image = self._program.image
+        return _cache.assemble(image) if self._needs_assembly else image
+
+    @functools.cached_property
+    def _resident(self) -> _runtime.Image:
+        return _runtime.resident_image(self.image, self._given_manifest)
+
+    def _wrong_count(self, count: int) -> ArgumentError:
+        names = ", ".join(parameter.name for parameter in self.parameters)
+        return ArgumentError(
+            f"the kernel takes {len(self.parameters)} arguments ({names}), but {count} were passed"
+        )
+
+    def __call__(self, *arguments: object, stream: int | None = None, **extents: int) -> None:
+        """Runs the kernel on one argument for each parameter, writing results in place.
+
+        GPU tensors are used without a copy, on their framework's current stream or on the handle
+        given as `stream`. NumPy arrays run in the simulator. `extents` gives the dynamic extents
+        that are not those of any tensor.
+        """
+        if len(arguments) != len(self.parameters):
+            raise self._wrong_count(len(arguments))
+        lead = None if self._first_buffer is None else arguments[self._first_buffer]
+        if _gpu.framework_of(type(lead)):
+            _gpu.launch(self._resident, arguments, lead, stream, extents)
+        elif stream is not None:
+            raise ArgumentError("`stream` goes with GPU tensors, not with the simulator")
+        else:
+            _simulator.run(self._program, arguments, extents)
+
+
+def _literal(value: object) -> str:
+    """Spells a value for `-D`, taking the dtypes of NumPy and PyTorch as their names."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    elif type(value).__module__ == "torch" and type(value).__name__ == "dtype":
+        value = str(value).removeprefix("torch.")
+    elif isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+        value = np.dtype(value).name
+    return repr(value)
+
+
+def compile(
+    path: StrPath,
+    entry: str | None = None,
+    arch: str | None = None,
+    dynamic: Iterable[str] = (),
+    *,
+    include: Iterable[StrPath] = (),
+    options: Sequence[str] = (),
+    **params: object,
+) -> Kernel:
+    """Compiles a .tirx file, or takes the result from the cache.
+
+    `params` binds the entry's parameters, and `dynamic` names those left open until launch, as
+    "M" or "K%8". Without `arch` it compiles for this machine's GPU, or for sm_100a if there is
+    none. `options` are further options of tirxc, such as "--stages=3".
+    """
+    flags = [f"-D{name}={_literal(value)}" for name, value in sorted(params.items())]
+    flags += [f"--dynamic={name}" for name in ([dynamic] if isinstance(dynamic, str) else dynamic)]
+    if entry is not None:
+        flags.append(f"--entry={entry}")
+    if arch := arch or _runtime.gpu_arch():
+        flags.append(f"--arch={arch}")
+    source = Path(path).absolute()
+    folders = [Path(folder).absolute() for folder in include]
+    ptx = _cache.compile_to_ptx(source, [*flags, *options], folders)
+    return Kernel(ptx, None, source.parent, assemble=True)
+
+
+def load(path: StrPath, manifest: StrPath | None = None) -> Kernel:
+    """Loads a cubin or PTX. One from another compiler needs a `manifest` file."""
+    text = None if manifest is None else Path(manifest).read_bytes()
+    return Kernel(Path(path).read_bytes(), text, Path(path).absolute().parent, assemble=False)
+
+
+def check(
+    kernel: Kernel,
+    *arguments: object,
+    schedules: int | None = None,
+    seed: int | None = None,
+    sms: int | None = None,
+    **extents: int,
+) -> list[Finding]:
+    """Looks for races, deadlocks and other faults; `assert not check(...)` makes it a test.
+
+    The arguments are NumPy arrays and numbers, and are not changed. A buffer that is None or left
+    off the end gets random values.
+    """
+    if len(arguments) > len(kernel.parameters):
+        raise kernel._wrong_count(len(arguments))
+    options = {"schedules": schedules, "seed": seed, "sms": sms}
+    return _simulator.check(kernel._program, arguments, extents, options)

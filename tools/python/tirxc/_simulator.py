@@ -1,0 +1,135 @@
+"""Runs and checks kernels on NumPy arrays, through `tirxc run` and `tirxc check`."""
+
+import itertools
+import json
+import numbers
+import sys
+import tempfile
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _tool
+from ._errors import ArgumentError, KernelError
+from ._runtime import Parameter
+
+
+@dataclass(frozen=True)
+class Finding:
+    severity: str
+    kind: str
+    message: str
+    file: str
+    line: int
+    notes: Sequence[Any]
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.severity}: {self.message} [{self.kind}]"
+
+
+@dataclass(frozen=True)
+class Program:
+    image: bytes
+    manifest: str
+    parameters: Sequence[Parameter]
+    #: The folder to which the names of its source files are relative.
+    home: Path
+
+
+def _is_foreign_to_numpy(dtype: str) -> bool:
+    return dtype.startswith(("bfloat", "float8", "float4"))
+
+
+def _checked_array(parameter: Parameter, value: object) -> NDArray[Any]:
+    if not isinstance(value, np.ndarray):
+        raise ArgumentError(f"`{parameter.name}` must be a NumPy array, not {type(value).__name__}")
+    foreign = _is_foreign_to_numpy(parameter.dtype)
+    if value.dtype.name != parameter.dtype and not (foreign and value.dtype.name == "float32"):
+        raise ArgumentError(
+            f"`{parameter.name}` has dtype {value.dtype}, but the kernel takes {parameter.dtype}"
+        )
+    shape = parameter.shape or ()
+    pairs = zip(shape, value.shape, strict=False)
+    if value.ndim != len(shape) or any(wanted not in (None, extent) for wanted, extent in pairs):
+        taken = ", ".join("any" if extent is None else str(extent) for extent in shape)
+        raise ArgumentError(
+            f"`{parameter.name}` has shape {list(value.shape)}, but the kernel takes [{taken}]"
+        )
+    return value.astype(np.float32) if foreign else value
+
+
+def _spell_input(parameter: Parameter, value: object, file: Path) -> str:
+    if parameter.shape is not None:
+        np.save(file, _checked_array(parameter, value))
+        return str(file)
+    if isinstance(value, numbers.Integral):
+        return str(int(value))
+    if isinstance(value, numbers.Real) and "float" in parameter.dtype:
+        return repr(float(value))
+    raise ArgumentError(
+        f"`{parameter.name}` is a scalar of type {parameter.dtype}, not {type(value).__name__}"
+    )
+
+
+def _command(
+    program: Program, inputs: Mapping[Parameter, object], extents: Mapping[str, int], folder: str
+) -> list[str]:
+    """Writes the program and its inputs into `folder`, and returns the options that name them."""
+    arrays = [(key, value) for key, value in inputs.items() if isinstance(value, np.ndarray)]
+    for (first, a), (second, b) in itertools.combinations(arrays, 2):
+        if (first.written or second.written) and np.shares_memory(a, b):
+            raise ArgumentError(
+                f"`{first.name}` and `{second.name}` overlap, which cannot be simulated from Python"
+            )
+    if program.image.startswith(b"\x7fELF"):
+        raise ArgumentError("a cubin cannot be simulated; load PTX, or pass GPU tensors")
+    Path(folder, "kernel.ptx").write_bytes(program.image)
+    Path(folder, "kernel.json").write_text(program.manifest)
+    command = [f"{folder}/kernel.ptx", "--manifest", f"{folder}/kernel.json"]
+    for index, (parameter, value) in enumerate(inputs.items()):
+        spelling = _spell_input(parameter, value, Path(folder, f"in{index}.npy"))
+        command.append(f"--in={parameter.name}={spelling}")
+    return command + [f"--in={name}={value}" for name, value in extents.items()]
+
+
+def run(program: Program, arguments: Sequence[Any], extents: Mapping[str, int]) -> None:
+    inputs = dict(zip(program.parameters, arguments, strict=True))
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["run", "--device=sim", *_command(program, inputs, extents, folder)]
+        files = {key: f"{folder}/out{index}.npy" for index, key in enumerate(inputs) if key.written}
+        for parameter, file in files.items():
+            if not inputs[parameter].flags.writeable:
+                raise ArgumentError(f"`{parameter.name}` is written, but the array is read-only")
+            command.append(f"--out={parameter.name}={file}")
+        result = _tool.run(command, program.home)
+        sys.stdout.write(result.stdout)
+        if result.returncode:
+            raise _tool.failure(result, KernelError)
+        if result.stderr:
+            warnings.warn(result.stderr.rstrip(), stacklevel=3)
+        for parameter, file in files.items():
+            inputs[parameter][...] = np.load(file)
+
+
+def check(
+    program: Program,
+    arguments: Sequence[object],
+    extents: Mapping[str, int],
+    options: Mapping[str, int | None],
+) -> list[Finding]:
+    pairs = zip(program.parameters, arguments, strict=False)
+    inputs = {parameter: value for parameter, value in pairs if value is not None}
+    flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["check", "--json", *flags, *_command(program, inputs, extents, folder)]
+        result = _tool.run(command, program.home)
+    if not result.stdout:
+        raise _tool.failure(result, KernelError)
+    fields = Finding.__dataclass_fields__
+    findings = json.loads(result.stdout)["findings"]
+    return [Finding(**{field: finding[field] for field in fields}) for finding in findings]
