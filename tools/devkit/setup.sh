@@ -18,6 +18,7 @@ declare -A cuda_packages=(
   [ptxas]=nvidia-cuda-nvcc==13.0.88
   [nvdisasm]=nvidia-cuda-nvdisasm==13.2.51
   [cuobjdump]=nvidia-cuda-cuobjdump==13.2.51
+  [cuda.h]=nvidia-cuda-runtime==13.0.96
 )
 
 say() { echo "tools/dev: $*" >&2; }
@@ -76,25 +77,33 @@ need_python() {
   PATH=$venv/bin:$PATH
 }
 
-# Links a CUDA tool into build/bin from NVIDIA's PyPI package, unless tirxc and
-# the tests would find a toolkit's.
-need_cuda_tool() {
-  local tool=$1 package=${cuda_packages[$1]}
+# Links a file of one of NVIDIA's PyPI packages, such as bin/ptxas, into the
+# same place under build/.
+link_cuda_file() {
+  local name=${1#*/}
+  local package=${cuda_packages[$name]}
   local folder=$TIRX_CACHE/${package/==/-}
-  if PATH=$build/bin:$PATH:${CUDA_HOME:-/usr/local/cuda}/bin:/usr/local/cuda/bin \
-    command -v "$tool" >/dev/null; then
-    return
-  fi
   need_python
   (
     flock 9
     if [[ ! -d $folder ]]; then
-      say "found no $tool; installing $package in $folder"
+      say "found no $name; installing $package in $folder"
       python -m pip install -q --disable-pip-version-check --no-deps --upgrade \
         --target "$folder.partial" "$package"
       mv "$folder.partial" "$folder"
     fi
   ) 9>"$TIRX_CACHE/lock"
-  mkdir -p "$build/bin"
-  ln -sf "$folder/nvidia/cu13/bin/$tool" "$build/bin/$tool"
+  mkdir -p "$build/${1%/*}"
+  ln -sf "$folder/nvidia/cu13/$1" "$build/$1"
+}
+
+# These two do nothing if tirxc and the tests would find a toolkit's.
+need_cuda_tool() {
+  PATH=$build/bin:$PATH:${CUDA_HOME:-/usr/local/cuda}/bin:/usr/local/cuda/bin \
+    command -v "$1" >/dev/null || link_cuda_file "bin/$1"
+}
+
+need_cuda_header() {
+  [[ -f ${CUDA_HOME:-/usr/local/cuda}/include/cuda.h || -f $build/include/cuda.h ]] ||
+    link_cuda_file include/cuda.h
 }

@@ -1,0 +1,154 @@
+"""What the benchmark runs: for each kind of kernel, its shapes, its peers and its reference."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+import triton_kernels
+
+#: Queues a kernel, and returns the tensor that will hold its result.
+Launch = Callable[[], torch.Tensor]
+#: The parameters of a sample's entry, but for `dtype`.
+Sizes = dict[str, Any]
+
+
+@dataclass
+class Problem:
+    """One shape and dtype, with its random inputs."""
+
+    inputs: Sequence[torch.Tensor]
+    output: torch.Tensor
+    #: The result in float32, from the same inputs.
+    reference: torch.Tensor
+    operations: float
+    run_library: Launch
+    #: One for each configuration of the Triton kernel.
+    triton_launches: Callable[[], list[Launch]]
+
+
+@dataclass(frozen=True)
+class Workload:
+    library: str
+    #: By the major number of the GPU's compute capability.
+    samples: Mapping[int, Sequence[str]]
+    shapes: Sequence[str]
+    #: Raises ValueError for a shape that is misspelt.
+    parse_shape: Callable[[str], Sizes]
+    make_problem: Callable[[Sizes, torch.dtype], Problem]
+    tolerance: Mapping[str, float]
+    #: Whether an element's error is judged against its row, not against the whole result.
+    by_row: bool
+
+
+def _random(shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
+    return torch.randn(shape, dtype=dtype, device="cuda")
+
+
+def _gemm_sizes(shape: str) -> Sizes:
+    """`shape` is MxNxK, or one number for all three."""
+    sizes = [int(size) for size in shape.split("x")]
+    return dict(zip("MNK", sizes * 3 if len(sizes) == 1 else sizes, strict=True))
+
+
+def _gemm(sizes: Sizes, dtype: torch.dtype) -> Problem:
+    m, n, k = sizes.values()
+    a, b, d = _random((m, k), dtype), _random((n, k), dtype), _random((m, n), dtype)
+    return Problem(
+        inputs=(a, b),
+        output=d,
+        reference=a.float() @ b.float().T,
+        operations=2 * m * n * k,
+        run_library=lambda: torch.mm(a, b.T, out=d),
+        triton_launches=lambda: triton_kernels.gemm_launches(a, b, d),
+    )
+
+
+def _attention_sizes(shape: str) -> Sizes:
+    """`shape` is BATCHxHEADSxKV_HEADSxLENGTHxHEAD_DIM, with a final `c` for a causal mask."""
+    batch, heads, kv_heads, length, head_dim = map(int, shape.removesuffix("c").split("x"))
+    return {
+        "batch": batch,
+        "heads": heads,
+        "kv_heads": kv_heads,
+        "q_len": length,
+        "kv_len": length,
+        "head_dim": head_dim,
+        "causal": shape.endswith("c"),
+    }
+
+
+def _attention_reference(
+    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool
+) -> torch.Tensor:
+    """Works a head at a time, since all the scores at once may not fit."""
+    _, length, heads, head_dim = q.shape
+    result = torch.empty_like(q, dtype=torch.float32)
+    hidden = torch.ones(length, length, dtype=torch.bool, device="cuda").triu(1)
+    for head in range(heads):
+        kv_head = head // (heads // k.shape[2])
+        scores = q[:, :, head].float() @ k[:, :, kv_head].float().mT / math.sqrt(head_dim)
+        if causal:
+            scores.masked_fill_(hidden, -math.inf)
+        result[:, :, head] = scores.softmax(-1) @ v[:, :, kv_head].float()
+    return result
+
+
+def _attention(sizes: Sizes, dtype: torch.dtype) -> Problem:
+    batch, heads, kv_heads, length, _, head_dim, causal = sizes.values()
+    q, k, v, o = (
+        _random((batch, length, count, head_dim), dtype)
+        for count in (heads, kv_heads, kv_heads, heads)
+    )
+    by_head = [tensor.transpose(1, 2) for tensor in (q, k, v)]
+
+    def run_library() -> torch.Tensor:
+        with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+            return torch.nn.functional.scaled_dot_product_attention(
+                *by_head, is_causal=causal, enable_gqa=heads != kv_heads
+            ).transpose(1, 2)
+
+    return Problem(
+        inputs=(q, k, v),
+        output=o,
+        reference=_attention_reference(q, k, v, causal),
+        operations=4 * batch * heads * length**2 * head_dim / (2 if causal else 1),
+        run_library=run_library,
+        triton_launches=lambda: triton_kernels.attention_launches(q, k, v, o, causal),
+    )
+
+
+_GEMM_SHAPES = "1024 2048 4096 8192 4096x14336x4096 4096x4096x14336 128x8192x8192 4000x4104x4040"
+_ATTENTION_SHAPES = (
+    "16x16x16x1024x128 4x16x16x4096x128 1x16x16x16384x128 2x32x8x8192x128 4x32x32x4096x64"
+)
+
+WORKLOADS = {
+    "gemm": Workload(
+        library="cuBLAS",
+        samples={
+            9: ["gemm/auto.tirx", "gemm/hopper.tirx"],
+            10: ["gemm/auto.tirx", "gemm/blackwell/09_two_consumers.tirx"],
+        },
+        shapes=_GEMM_SHAPES.split(),
+        parse_shape=_gemm_sizes,
+        make_problem=_gemm,
+        tolerance={"float16": 1e-3, "bfloat16": 5e-3},
+        by_row=False,
+    ),
+    "attention": Workload(
+        library="cuDNN",
+        samples={
+            9: ["attention/auto.tirx", "attention/hopper.tirx"],
+            10: ["attention/auto.tirx", "attention/fa4.tirx"],
+        },
+        shapes=[shape + mask for shape in _ATTENTION_SHAPES.split() for mask in ("", "c")],
+        parse_shape=_attention_sizes,
+        make_problem=_attention,
+        tolerance={"float16": 2e-3, "bfloat16": 1e-2},
+        by_row=True,
+    ),
+}
