@@ -78,9 +78,24 @@ static Known evaluate(KernelOp kernel, Value value, int64_t thread,
     Known narrow = operand(0);
     return narrow >= 0 ? narrow : std::nullopt;
   }
+  if (auto branch = dyn_cast<scf::IfOp>(op)) {
+    auto yielded = [&](scf::YieldOp yield) {
+      unsigned index = cast<OpResult>(value).getResultNumber();
+      return evaluate(kernel, yield.getOperand(index), thread, depth + 1);
+    };
+    if (Known taken = operand(0))
+      return yielded(*taken ? branch.thenYield() : branch.elseYield());
+    Known either = yielded(branch.thenYield());
+    return either == yielded(branch.elseYield()) ? either : std::nullopt;
+  }
   if (op->getNumOperands() == 2)
     return evaluateBinary(op, operand(0), operand(1));
   return std::nullopt;
+}
+
+Known tirx::evaluateInThread(Value value, int64_t thread) {
+  return evaluate(value.getParentRegion()->getParentOfType<KernelOp>(), value,
+                  thread);
 }
 
 BitVector tirx::getActiveThreads(Operation *op) {

@@ -3,7 +3,8 @@ tirx_tablegen(TirxTransformsIncludes Transforms/Passes.td Passes.h.inc
 
 tirx_add_library(
   TirxTransforms MLIR
-  SOURCES CheckKernel.cpp Pipeline.cpp PlanMemory.cpp PromoteVariables.cpp
+  SOURCES CheckKernel.cpp CheckRoles.cpp
+          Pipeline.cpp PlanMemory.cpp PromoteVariables.cpp
           UnrollLoops.cpp
   LINK TirxDialect TirxDispatch MLIRPass MLIRTransforms)
 add_dependencies(TirxTransforms TirxTransformsIncludes)

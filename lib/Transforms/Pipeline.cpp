@@ -18,6 +18,7 @@ void tirx::addKernelLowering(OpPassManager &modulePasses,
   passes.addPass(createUnrollLoops());
   passes.addPass(createCSEPass());
   passes.addPass(createCheckKernel());
+  passes.addPass(createCheckRoles());
   passes.addPass(createDispatchTileOps());
   passes.addPass(createCSEPass());
 }

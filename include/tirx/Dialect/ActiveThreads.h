@@ -9,6 +9,9 @@
 
 namespace tirx {
 
+/// What an integer is in one thread, if that follows from the thread's index.
+std::optional<int64_t> evaluateInThread(mlir::Value value, int64_t thread);
+
 /// A bit for each thread of the CTA, clear when an enclosing condition on
 /// thread ids keeps that thread from `op`. An election counts as won by lane 0.
 llvm::BitVector getActiveThreads(mlir::Operation *op);

@@ -31,3 +31,13 @@ def CheckKernel : Pass<"tirx-check-kernel", "::tirx::KernelOp"> {
     constant indices outside their buffer, and requirements that cannot hold.
   }];
 }
+
+def CheckRoles : Pass<"tirx-check-roles", "::tirx::KernelOp"> {
+  let summary = "Reports instructions that the wrong threads reach";
+  let description = [{
+    Finds a CTA barrier or barrier initialization under a role's guard, a
+    warp-wide instruction under a lane's, an MMA, commit or TMA load with many
+    issuers, and register budgets that the CTA cannot meet. It reports only what
+    the conditions on thread ids prove.
+  }];
+}
