@@ -63,8 +63,13 @@ mlir::Location Interpreter::locationIn(Frame &frame) {
   mlir::Location here = locationOf(frame.position);
   if (!frame.caller)
     return here;
-  if (!frame.cachedCallerLocation)
-    frame.cachedCallerLocation = locationIn(*frame.caller);
+  if (!frame.cachedCallerLocation) {
+    mlir::Location site = locationIn(*frame.caller);
+    if (frame.function && !llvm::isa<mlir::UnknownLoc>(site))
+      site = mlir::NameLoc::get(
+          mlir::StringAttr::get(&context, frame.function->name), site);
+    frame.cachedCallerLocation = site;
+  }
   if (llvm::isa<mlir::UnknownLoc>(frame.cachedCallerLocation))
     return here;
   return mlir::CallSiteLoc::get(here, frame.cachedCallerLocation);

@@ -93,6 +93,8 @@ static std::optional<std::string> readSlowdown(StringRef line,
                                                StringRef lastEntry) {
   auto loss = match("\\((C75[0-9]+)\\) Potential Performance Loss: (.*)", line);
   if (loss.empty())
+    loss = match("\\((C7517)\\) (.*)", line);
+  if (loss.empty())
     return std::nullopt;
   auto named = match("(.*) (in|for) (the )?function '(.*)'", loss[2]);
   StringRef reason = named.empty() ? loss[2] : named[1];

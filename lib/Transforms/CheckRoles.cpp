@@ -36,8 +36,8 @@ static std::string describeThreads(const BitVector &threads) {
     first = threads.find_next(last);
   }
   std::string last = runs.pop_back_val();
-  return (threads.count() == 1 ? "thread " : "threads ") + llvm::join(runs, ", ") +
-         (runs.empty() ? "" : " and ") + last;
+  return (threads.count() == 1 ? "thread " : "threads ") +
+         llvm::join(runs, ", ") + (runs.empty() ? "" : " and ") + last;
 }
 
 static BitVector complement(BitVector threads) { return threads.flip(); }
@@ -85,9 +85,10 @@ static bool actAlike(Operation *op, const BitVector &threads, Scope scope) {
     return false;
   for (op = op->getParentOp(); !isa<KernelOp>(op); op = op->getParentOp()) {
     auto branch = dyn_cast<scf::IfOp>(op);
-    bool isDecided = branch && llvm::all_of(threads.set_bits(), [&](int thread) {
-      return evaluateInThread(branch.getCondition(), thread).has_value();
-    });
+    bool isDecided =
+        branch && llvm::all_of(threads.set_bits(), [&](int thread) {
+          return evaluateInThread(branch.getCondition(), thread).has_value();
+        });
     if (!isDecided && mayVary(getControls(op), scope))
       return false;
   }
@@ -159,7 +160,8 @@ LogicalResult RoleChecker::checkOneIssuer(Operation *op, StringRef what,
            << describeThreads(lanes)
            << " all issue it; guard it with `T.ptx.elect_sync()`";
   // Each warp that issues MMAs commits its own, often to one barrier.
-  if (lanes != threads && !isa<Tcgen05CommitOp>(op) && actAlike(op, threads, Scope::Cta))
+  if (lanes != threads && !isa<Tcgen05CommitOp>(op) &&
+      actAlike(op, threads, Scope::Cta))
     emitWarning(op->getLoc())
         << "several warps (" << describeThreads(threads) << ") repeat " << what
         << " with the same operands; guard it by warp too";
@@ -170,7 +172,8 @@ LogicalResult RoleChecker::checkTmemOwner(Operation *op, StringRef what) {
   if (failed(checkWholeWarps(op, what)))
     return failure();
   const BitVector &threads = getActive(op);
-  if (!hasExit && threads.count() > warpSize && actAlike(op, threads, Scope::Cta))
+  if (!hasExit && threads.count() > warpSize &&
+      actAlike(op, threads, Scope::Cta))
     emitWarning(op->getLoc())
         << "several warps (" << describeThreads(threads) << ") repeat " << what
         << ", which is for one warp of the CTA";
@@ -188,7 +191,9 @@ LogicalResult RoleChecker::check(Operation *op) {
                   "so call it outside the role's guard";
       })
       .Case([&](TmemAllocOp) { return checkTmemOwner(op, "`tcgen05.alloc`"); })
-      .Case([&](TmemDeallocOp) { return checkTmemOwner(op, "`tcgen05.dealloc`"); })
+      .Case([&](TmemDeallocOp) {
+        return checkTmemOwner(op, "`tcgen05.dealloc`");
+      })
       .Case([&](TmemRelinquishOp) {
         return checkWholeWarps(op, "`tcgen05.relinquish_alloc_permit`");
       })
@@ -196,7 +201,9 @@ LogicalResult RoleChecker::check(Operation *op) {
         return checkWholeWarps(op, "a copy between TMEM and registers");
       })
       .Case([&](WgmmaOp) { return checkWholeWarps(op, "wgmma"); })
-      .Case([&](SetMaxRegistersOp) { return checkWholeWarps(op, "`setmaxnreg`"); })
+      .Case([&](SetMaxRegistersOp) {
+        return checkWholeWarps(op, "`setmaxnreg`");
+      })
       .Case([&](Tcgen05MmaOp mma) {
         return checkOneIssuer(op, "this MMA", mma.getElect());
       })
@@ -247,7 +254,8 @@ LogicalResult RoleChecker::checkRegisterBudgets() {
   int64_t atEntry = std::min<int64_t>(
       maxRegisters,
       llvm::alignDown(kernel.getTarget().registersPerCta /
-                          (std::max(kernel.getMinBlocks().value_or(1), 1U) * warps * warpSize),
+                          (std::max(kernel.getMinBlocks().value_or(1), 1U) *
+                           warps * warpSize),
                       granule));
   int64_t total = 0;
   SetVector<Operation *> counted;
@@ -256,7 +264,8 @@ LogicalResult RoleChecker::checkRegisterBudgets() {
     std::pair<int64_t, Operation *> least(atEntry, nullptr);
     for (SetMaxRegistersOp budget : budgets) {
       int64_t count = getConstant(budget.getCount()).value_or(0);
-      if (getActive(budget)[warp * warpSize] && (!least.second || count < least.first))
+      if (getActive(budget)[warp * warpSize] &&
+          (!least.second || count < least.first))
         least = {count, budget};
     }
     total += least.first * warpSize;
@@ -284,7 +293,8 @@ LogicalResult RoleChecker::run() {
     else if (auto ptx = dyn_cast<InlinePtxOp>(op))
       hasOtherBarrier |= ptx.getText().starts_with("bar");
   });
-  WalkResult walked = kernel.walk([&](Operation *op) { return WalkResult(check(op)); });
+  WalkResult walked =
+      kernel.walk([&](Operation *op) { return WalkResult(check(op)); });
   return failure(walked.wasInterrupted() || failed(checkBarriers(Scope::Cta)) ||
                  failed(checkBarriers(Scope::Cluster)) ||
                  failed(checkRegisterBudgets()));

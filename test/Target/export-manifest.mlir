@@ -8,7 +8,7 @@
 // A requirement binds only the launches of its own variant.
 // CHECK-SAME: "condition":["or",["not",["eq",["floormod","rows",128],0]],["gt","n",0]],"message":"n is positive"
 // CHECK-SAME: "entry":"k2_scale_kernel","guard":["eq",["floormod","rows",128],0]
-// CHECK-SAME: "grid":[["min",["floordiv","rows",128],["sm_count"]],1,1]
+// CHECK-SAME{LITERAL}: "grid":[["min",["floordiv","rows",128],["sm_count"]],1,1]
 // CHECK-SAME: "shared_bytes":16384
 // CHECK-SAME: "tensor_maps":[{"base":"X",{{[^}]*}}"swizzle":"128B"{{[^}]*}}}],
 // CHECK-SAME: "shared":[{"name":"tile","offset":0,"size":16384,"element_bytes":2,"shape":[128,64]}]
