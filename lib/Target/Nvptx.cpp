@@ -2,6 +2,8 @@
 
 #include "Nvptx.h"
 
+#include "PackedPairs.h"
+
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/InlineAsm.h"
@@ -101,9 +103,10 @@ static std::string compile(Module &module, StringRef arch, bool emitsPtx) {
   std::unique_ptr<TargetMachine> machine = createMachine(arch);
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
-  for (Function &function : module)
-    addAttributes(function);
+  for_each(module, addAttributes);
+  for_each(module, tirx::pinRoundedPairs);
   optimize(module, *machine);
+  for_each(module, tirx::rejoinPairs);
 
   SmallString<0> text;
   raw_svector_ostream stream(text);
