@@ -58,8 +58,8 @@ static std::string quote(const Location &location) {
     return "";
   if (line.size() > longestQuote)
     line = line.substr(0, longestQuote) + " ...";
-  size_t column = location.column ? location.column - 1
-                                  : line.find_first_not_of(" \t");
+  size_t column =
+      location.column ? location.column - 1 : line.find_first_not_of(" \t");
   std::string indent = line.substr(0, column);
   for (char &c : indent)
     c = c == '\t' ? c : ' ';

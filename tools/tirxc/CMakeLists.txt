@@ -3,7 +3,7 @@ find_package(nlohmann_json 3 REQUIRED)
 tirx_add_program(
   tirxc
   SOURCES Batch.cpp Bench.cpp Check.cpp Children.cpp CommandLine.cpp Compile.cpp
-          Exit.cpp Files.cpp GpuLaunch.cpp Main.cpp Pending.cpp Placement.cpp
+          Exit.cpp Files.cpp GpuLaunch.cpp Main.cpp Placement.cpp
           Program.cpp Reference.cpp Run.cpp Simulation.cpp Timing.cpp Tune.cpp
           Tuning.cpp Workload.cpp
   LINK TirxRuntime TirxTensor CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -11,10 +11,4 @@ set_source_files_properties(
   CommandLine.cpp PROPERTIES COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS TIRX_VERSION="${PROJECT_VERSION}")
 
-foreach(library TirxDriver TirxSim)
-  if(TARGET ${library})
-    target_link_libraries(tirxc PRIVATE $<LINK_ONLY:${library}>)
-    set_property(SOURCE Pending.cpp APPEND PROPERTY COMPILE_DEFINITIONS
-                                                    HAS_${library})
-  endif()
-endforeach()
+target_link_libraries(tirxc PRIVATE $<LINK_ONLY:TirxDriver> $<LINK_ONLY:TirxSim>)

@@ -27,6 +27,7 @@ enum class Fence : uint8_t {
   /// `fence.proxy.async` for shared memory, and for global memory.
   SharedProxy,
   GlobalProxy,
+  BarrierInit,
   BeforeThreadSync,
   AfterThreadSync,
   Wgmma,

@@ -20,6 +20,29 @@ unsigned Decoder::getArchitecture() const {
   return number;
 }
 
+void Decoder::fixRegisterCount() {
+  constexpr uint64_t most = 256, granule = 8, threadGranule = 4 * warpSize;
+  auto directive = [&](std::string_view name) -> uint64_t {
+    auto found = callers[0]->directives.find(name);
+    if (found == callers[0]->directives.end())
+      return 0;
+    uint64_t product = 1;
+    for (uint32_t number : found->second)
+      product = std::min(product * number, registersPerSm);
+    return product;
+  };
+  uint64_t threads = std::max(directive("maxntid"), directive("reqntid"));
+  uint64_t count = (directive("maxnreg") + granule - 1) / granule * granule;
+  if (!count && threads) {
+    threads += -threads % threadGranule;
+    count = registersPerSm / threads /
+            std::max<uint64_t>(directive("minnctapersm"), 1) / granule *
+            granule;
+  }
+  if (count)
+    program.registerCount = std::min(count, most);
+}
+
 uint32_t Decoder::createLabel() {
   labels.push_back(0);
   return labels.size() - 1;
@@ -60,8 +83,9 @@ static std::vector<Note> findInlinedCalls(const manifest::DebugTable &debug,
     if (!notes.empty())
       return {};
     for (const auto &[callee, site] : chain.calls)
-      notes.push_back({concat({"in `", callee, "`, called from here"}),
-                       {site.file, uint32_t(site.line), uint32_t(site.column)}});
+      notes.push_back(
+          {concat({"in `", callee, "`, called from here"}),
+           {site.file, uint32_t(site.line), uint32_t(site.column)}});
   }
   return notes;
 }

@@ -40,6 +40,9 @@ public:
   /// The number in the target's name, such as 90.
   unsigned getArchitecture() const;
 
+  /// Works out Program::registerCount.
+  void fixRegisterCount();
+
   Reg allocate(unsigned bits);
   Reg constant(uint64_t value, unsigned bits);
   /// A register that is declared, or else special.

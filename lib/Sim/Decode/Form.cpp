@@ -107,8 +107,8 @@ const Type *Form::optionalType(std::string_view names) {
   for (std::string_view modifier : modifiers) {
     if (const Type *type = findType(modifier)) {
       if (!isAmong(modifier, names))
-        reject({"the simulator does not model the type `.", modifier,
-                "` here"});
+        reject(
+            {"the simulator does not model the type `.", modifier, "` here"});
       choose(modifier);
       return type;
     }
@@ -141,7 +141,8 @@ Space Form::space() {
 }
 
 Ordering Form::ordering(Ordering usual) {
-  if (std::optional<unsigned> index = choose("relaxed acquire release acq_rel")) {
+  if (std::optional<unsigned> index =
+          choose("relaxed acquire release acq_rel")) {
     usual.acquires = *index & 1;
     usual.releases = *index & 2;
   }
@@ -188,7 +189,8 @@ Reg Form::findRegister(const ptx::Operand &operand, const Type &type, Fit fit) {
     rejectOperand(operand, {"expected a register"});
   std::optional<Reg> reg = decoder.findRegister(operand.name);
   if (!reg)
-    rejectOperand(operand, {"`", operand.name, "` is neither a declared "
+    rejectOperand(operand, {"`", operand.name,
+                            "` is neither a declared "
                             "register nor a special one that is modelled"});
   if (reg->bits != type.bits &&
       (fit == Fit::Exact || reg->bits < type.bits || reg->bits > 64))

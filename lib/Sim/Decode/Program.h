@@ -24,6 +24,7 @@ namespace tirx::sim {
 class Warp;
 
 constexpr unsigned warpSize = 32;
+constexpr uint64_t registersPerSm = 64 << 10;
 
 using LaneMask = uint32_t;
 constexpr LaneMask allLanes = ~LaneMask(0);
@@ -149,8 +150,14 @@ struct Program {
   std::vector<SharedVariable> sharedVariables;
   uint32_t dynamicSharedAddress = firstSharedAddress;
   uint32_t localBytes = 0;
-  /// For each thread at launch, if the entry's directives tell.
+  /// For each thread at launch. It is known only if the entry's directives
+  /// bound it and `setmaxnreg` makes the assembler use that bound.
   std::optional<unsigned> registerCount;
+
+  uint64_t bytesPerWarp() const {
+    return registers.size() * sizeof(uint32_t) +
+           uint64_t(localBytes) * warpSize;
+  }
 };
 
 /// Finds the immediate post-dominator of every branch.

@@ -25,8 +25,8 @@ const manifest::LaunchPlan &planOf(const Warp &warp) {
   }
 
 constexpr std::array specialTable{
-    SPECIAL("%tid.", delinearize(warp.index * warpSize + lane,
-                                 planOf(warp).block)[axis]),
+    SPECIAL("%tid.",
+            delinearize(warp.index *warpSize + lane, planOf(warp).block)[axis]),
     SPECIAL("%ntid.", planOf(warp).block[axis]),
     SPECIAL("%ctaid.", warp.cta.id[axis]),
     SPECIAL("%nctaid.", planOf(warp).grid[axis]),

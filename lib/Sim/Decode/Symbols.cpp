@@ -16,9 +16,9 @@ static uint64_t alignUp(uint64_t value, uint64_t alignment) {
 static const Type &typeOf(const ptx::Variable &variable) {
   const Type *type = findType(variable.type);
   if (!type || (type->bits == 1 && variable.space != "reg"))
-    failAt(variable.line, variable.column,
-           {"`", variable.name, "` cannot have the type `.", variable.type,
-            "`"});
+    failAt(
+        variable.line, variable.column,
+        {"`", variable.name, "` cannot have the type `.", variable.type, "`"});
   return *type;
 }
 
@@ -199,9 +199,9 @@ Reg Decoder::addressOf(const Placement &placement, uint64_t offset,
     return warp.cta.getSharedBase() + warp.program.dynamicSharedAddress +
            address;
   };
-  SpecialRegister special{
-      {}, placement.isDynamic ? +inDynamic : +inStatic,
-      placement.address + offset};
+  SpecialRegister special{{},
+                          placement.isDynamic ? +inDynamic : +inStatic,
+                          placement.address + offset};
   for (const SpecialRegister &known : program.specialRegisters)
     if (known.value == special.value && known.argument == special.argument &&
         known.reg.bits == bits)
@@ -216,7 +216,7 @@ std::optional<uint64_t> encodeLiteral(const ptx::Operand &operand,
   using Kind = ptx::Operand::Kind;
   if (operand.kind == Kind::Integer)
     return type.isFloat() && type.parts == 1 && type.bits >= 32
-               ? type.format.encode(int64_t(operand.bits))
+               ? type.format.encode(double(int64_t(operand.bits)))
                : operand.bits;
   if (operand.kind != Kind::Single && operand.kind != Kind::Double)
     return std::nullopt;

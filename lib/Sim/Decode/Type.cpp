@@ -26,45 +26,55 @@ static uint64_t largestFinite(const FloatFormat &format) {
   return ones;
 }
 
+constexpr unsigned doubleFractionBits = 52;
+constexpr int doubleBias = 1023;
+
 double FloatFormat::decode(uint64_t bits) const {
+  if (fractionBits == doubleFractionBits)
+    return std::bit_cast<double>(bits);
   unsigned width = exponentBits + fractionBits;
   uint64_t magnitude = bits & lowBits(width);
   uint64_t fraction = bits & lowBits(fractionBits);
   int exponent = int(magnitude >> fractionBits);
-  double value;
+  uint64_t unit =
+      std::max(exponent, 1) - biasOf(*this) - fractionBits + doubleBias;
+  double value = double(fraction | uint64_t(exponent != 0) << fractionBits) *
+                 std::bit_cast<double>(unit << doubleFractionBits);
   if (magnitude > largestFinite(*this))
     value = fraction ? NAN : INFINITY;
-  else
-    value = std::ldexp(double(fraction | uint64_t(exponent != 0) << fractionBits),
-                       std::max(exponent, 1) - biasOf(*this) - fractionBits);
   return bits >> width & 1 ? -value : value;
 }
 
-uint64_t FloatFormat::encode(long double value, Rounding rounding,
+uint64_t FloatFormat::encode(double value, Rounding rounding,
                              bool finite) const {
   unsigned width = exponentBits + fractionBits;
   if (std::isnan(value))
     return lowBits(width);
+  auto bits = std::bit_cast<uint64_t>(value);
+  if (fractionBits == doubleFractionBits)
+    return bits;
   bool negative = std::signbit(value);
   uint64_t sign = uint64_t(negative) << width;
   uint64_t largest = largestFinite(*this);
   finite |= specials != Specials::InfinityAndNaN;
   if (std::isinf(value))
     return sign | (largest + !finite);
-  if (value == 0)
-    return sign;
 
-  int exponent = std::max(std::ilogb(value), 1 - biasOf(*this));
-  long double scaled = std::scalbn(std::fabs(value), fractionBits - exponent);
-  auto significand = uint64_t(scaled);
-  long double rest = scaled - significand;
+  int given = int(bits >> doubleFractionBits & 0x7FF) - doubleBias;
+  uint64_t digits = (bits & lowBits(doubleFractionBits)) |
+                    uint64_t(given > -doubleBias) << doubleFractionBits;
+  int exponent = std::max(given, 1 - biasOf(*this));
+  unsigned dropped =
+      std::min(doubleFractionBits - fractionBits + exponent - given, 63U);
+  uint64_t significand = digits >> dropped, rest = digits & lowBits(dropped);
+  uint64_t half = uint64_t(1) << (dropped - 1);
   bool outwards = rounding == (negative ? Rounding::Down : Rounding::Up);
   if (rounding == Rounding::Nearest)
-    significand += rest > 0.5 || (rest == 0.5 && significand & 1);
+    significand += rest + (significand & 1) > half;
   else if (rounding == Rounding::NearestAway)
-    significand += rest >= 0.5;
+    significand += rest >= half;
   else
-    significand += outwards && rest > 0;
+    significand += outwards && rest;
 
   uint64_t magnitude =
       (uint64_t(exponent + biasOf(*this) - 1) << fractionBits) + significand;

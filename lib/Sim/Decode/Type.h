@@ -22,7 +22,7 @@ struct FloatFormat {
   double decode(uint64_t bits) const;
   /// Any NaN becomes the canonical one. With `finite`, or in a format without
   /// infinities, what is too large becomes the largest finite value.
-  uint64_t encode(long double value, Rounding rounding = Rounding::Nearest,
+  uint64_t encode(double value, Rounding rounding = Rounding::Nearest,
                   bool finite = false) const;
   /// Replaces a subnormal number by the zero of its sign.
   uint64_t flush(uint64_t bits) const;
@@ -75,8 +75,8 @@ inline float halfToFloat(uint32_t half) {
   auto subnormal = std::bit_cast<uint32_t>(
       std::bit_cast<float>(magnitude + rebias + (1 << 23)) - 0x1p-14F);
   uint32_t normal = magnitude + (exponent == 0x7C00 ? 2 * rebias : rebias);
-  return std::bit_cast<float>((exponent ? normal : subnormal) |
-                              (half & 0x8000) << 16);
+  return std::bit_cast<float>((exponent ? normal : subnormal) | (half & 0x8000)
+                                                                    << 16);
 }
 
 } // namespace tirx::sim

@@ -11,8 +11,6 @@ namespace tirx::sim {
 enum class AccessKind : uint8_t {
   Read,
   Write,
-  /// A write of the value that was there.
-  Rewrite,
   // Volatile, relaxed or stronger: these do not race with each other.
   StrongRead,
   StrongWrite,
@@ -68,6 +66,8 @@ struct LaneAccess {
   unsigned bytes;
   Lanes<uint64_t> addresses;
   Lanes<uint8_t *> pointers;
+  /// Of a write: the lanes that stored what was there already.
+  LaneMask unchanged = 0;
 };
 
 constexpr unsigned tmemLanes = 128;

@@ -6,25 +6,33 @@
 
 namespace tirx::sim {
 
-void AsyncQueue::issue(const Warp &warp, Engine engine,
-                       std::function<void()> complete) {
+AsyncOperation &
+AsyncQueue::issue(const Warp &warp, Engine engine,
+                  std::function<void(const Ticket &)> complete) {
   pending.push_back({++lastSerial, &warp, &warp.getInstruction(), engine,
                      std::move(complete)});
+  return pending.back();
 }
 
 void AsyncQueue::complete(size_t index) {
   AsyncOperation &operation = active.emplace(std::move(pending[index]));
   pending.erase(pending.begin() + ptrdiff_t(index));
+  operation.warp->cluster.charge(1);
   operation.warp->cluster.noteProgress();
-  operation.complete();
+  operation.complete(operation.ticket);
   active.reset();
 }
 
 void AsyncQueue::advance(size_t index) {
   const AsyncOperation &chosen = pending[index];
   size_t first = chosen.engine == Engine::Transaction ? index : 0;
-  while (pending[first].warp != chosen.warp ||
-         pending[first].engine != chosen.engine)
+  auto precedes = [&](const AsyncOperation &other) {
+    return other.engine == chosen.engine &&
+           (chosen.engine == Engine::TensorCore
+                ? &other.warp->cta == &chosen.warp->cta
+                : other.warp == chosen.warp);
+  };
+  while (!precedes(pending[first]))
     ++first;
   complete(first);
 }

@@ -20,14 +20,16 @@ struct AsyncOperation {
   const Instruction *instruction;
   Engine engine;
   /// Does all the work: nothing is read or written before.
-  std::function<void()> complete;
+  std::function<void(const Ticket &)> complete;
+  Ticket ticket;
 };
 
 /// The operations that one warp gives to one engine complete in order, except
-/// for transactions.
+/// for transactions. All the warps of a CTA share its tensor core.
 class AsyncQueue {
 public:
-  void issue(const Warp &warp, Engine engine, std::function<void()> complete);
+  AsyncOperation &issue(const Warp &warp, Engine engine,
+                        std::function<void(const Ticket &)> complete);
   size_t size() const { return pending.size(); }
   /// Completes the operation at `index`, oldest first, or else the first of
   /// those that must come before it.

@@ -11,13 +11,10 @@ Cluster::Cluster(Grid &grid, uint64_t index)
     : grid(grid), index(index),
       randomState(grid.schedule.seed * 0x100000001B3 + index) {
   if (grid.checker)
-    checker = std::make_unique<Checker>(*this);
+    checker = Checker::create(*this);
   uint64_t threads = volumeOf(grid.plan.block);
   for (unsigned rank = 0; rank < volumeOf(grid.plan.cluster); ++rank) {
-    manifest::Dim3 id = grid.getFirstCta(index);
-    for (size_t axis = 0; axis < id.size(); ++axis)
-      id[axis] += delinearize(rank, grid.plan.cluster)[axis];
-    Cta &cta = ctas.emplace_back(*this, rank, id);
+    Cta &cta = ctas.emplace_back(*this, rank, grid.getCtaId(index, rank));
     sharedMemories.push_back(cta.shared.data());
     sharedEnd = cta.shared.size();
     for (unsigned first = 0; first < threads; first += warpSize) {
@@ -46,6 +43,12 @@ void Cluster::noteExit(Warp &warp) {
   }
 }
 
+void Cluster::print(std::string_view text) {
+  charge(text.size());
+  if (grid.printedBytes.fetch_add(text.size()) < maxPrintedBytes)
+    output += text;
+}
+
 std::string Cluster::describe(uint64_t address) const {
   if (isIn(Window::Local, address))
     return concat({"local memory at byte ", offsetOf(address)});
@@ -70,9 +73,9 @@ void Cluster::failShared(uint64_t address, uint64_t bytes, bool writing) const {
 }
 
 void Cluster::failAlignment(uint64_t address, unsigned alignment) const {
-  fail(FindingKind::Misaligned, {"touches ", describe(address),
-                                 ", which is not aligned to ", alignment,
-                                 " bytes"});
+  fail(FindingKind::Misaligned,
+       {"touches ", describe(address), ", which is not aligned to ", alignment,
+        " bytes"});
 }
 
 void Cluster::arriveAtClusterBarrier(Warp &warp, LaneMask lanes) {

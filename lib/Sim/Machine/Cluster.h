@@ -12,7 +12,7 @@ namespace tirx::sim {
 
 /// How a cluster fared for a while.
 struct Slice {
-  enum class State : uint8_t { Working, Polling, Finished, Faulted };
+  enum class State : uint8_t { Working, Polling, Finished, Faulted, TimedOut };
 
   State state = State::Working;
   uint64_t steps = 0;
@@ -36,6 +36,7 @@ public:
   /// The cluster has taken over another's work, and gets its allowance too.
   void renewStepLimit() { limitStart = steps; }
   void noteExit(Warp &warp);
+  void print(std::string_view text);
 
   /// Finds shared or global bytes, or throws a Fault.
   uint8_t *find(uint64_t address, uint64_t bytes, bool writing) {
@@ -96,6 +97,7 @@ private:
   void runWarp(Warp &warp);
   bool runRound();
   void completeOne();
+  void timeOutWaits();
   bool step();
   Slice::State runSlice();
   void report(Finding finding);
@@ -112,6 +114,8 @@ private:
   const Warp *running = nullptr;
   /// Whether a warp in this round did more than poll.
   bool busy = false;
+  /// Whether the last round had neither that nor asynchronous work.
+  bool isIdle = false;
   uint64_t randomState;
   uint64_t steps = 0;
   uint64_t lastProgress = 0;

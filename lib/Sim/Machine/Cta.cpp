@@ -110,14 +110,7 @@ void Cta::requireTmem(const TmemBlock &block) const {
                                    ", which has allocated none"});
 }
 
-std::string Cta::describe() const {
-  const manifest::Dim3 &grid = cluster.grid.plan.grid;
-  if (grid[2] > 1)
-    return concat({"CTA (", id[0], ", ", id[1], ", ", id[2], ")"});
-  if (grid[1] > 1)
-    return concat({"CTA (", id[0], ", ", id[1], ")"});
-  return concat({"CTA ", id[0]});
-}
+std::string Cta::describe() const { return cluster.grid.describeCta(id); }
 
 static std::string describeElement(const manifest::SharedRange &range,
                                    int64_t offset) {
@@ -152,8 +145,8 @@ std::string Cta::describeTmem(unsigned column) const {
     if (column >= range.firstColumn &&
         column - range.firstColumn < range.columns)
       names += concat({names.empty() ? " (`" : " or `", range.name, "`"});
-  return concat({"tensor memory column ", column, names,
-                 names.empty() ? "" : ")"});
+  return concat(
+      {"tensor memory column ", column, names, names.empty() ? "" : ")"});
 }
 
 } // namespace tirx::sim

@@ -66,10 +66,6 @@ struct TensorMemory {
   /// Column by column; empty until the first allocation.
   std::vector<uint32_t> cells;
   std::vector<TmemAllocation> allocations;
-  bool mayAllocate = true;
-  /// How often a warp has come to a paired allocation, and has passed one.
-  unsigned pairedRequests = 0;
-  unsigned pairedAllocations = 0;
 
   uint32_t *at(unsigned lane, unsigned column) {
     return &cells[column * tmemLanes + lane];

@@ -12,9 +12,9 @@
 
 namespace tirx::sim {
 
-static uint64_t countResidentClusters(const Kernel &kernel) {
+uint64_t countResidentClusters(const Kernel &kernel) {
   constexpr uint64_t ctasPerSm = 32, threadsPerSm = 2048;
-  constexpr uint64_t sharedPerSm = 228 << 10, registersPerSm = 64 << 10;
+  constexpr uint64_t sharedPerSm = 228 << 10;
   uint64_t threads = (volumeOf(kernel.plan.block) + 31) / 32 * 32;
   uint64_t perSm = std::min(
       {ctasPerSm, threadsPerSm / threads,
@@ -47,6 +47,21 @@ manifest::Dim3 Grid::getFirstCta(uint64_t cluster) const {
   for (size_t axis = 0; axis < id.size(); ++axis)
     id[axis] *= plan.cluster[axis];
   return id;
+}
+
+manifest::Dim3 Grid::getCtaId(uint64_t cluster, unsigned rank) const {
+  manifest::Dim3 id = getFirstCta(cluster);
+  for (size_t axis = 0; axis < id.size(); ++axis)
+    id[axis] += delinearize(rank, plan.cluster)[axis];
+  return id;
+}
+
+std::string Grid::describeCta(const manifest::Dim3 &id) const {
+  if (plan.grid[2] > 1)
+    return concat({"CTA (", id[0], ", ", id[1], ", ", id[2], ")"});
+  if (plan.grid[1] > 1)
+    return concat({"CTA (", id[0], ", ", id[1], ")"});
+  return concat({"CTA ", id[0]});
 }
 
 std::optional<uint64_t> Grid::cancelCluster() {
@@ -113,6 +128,7 @@ void Grid::runCluster(Resident &resident, std::unique_lock<std::mutex> &lock) {
       return parked.push_back(&resident);
     reporter.add(cluster.describeHang("nothing on the GPU changes any more"));
   }
+  timedOut |= slice.state == Slice::State::TimedOut;
   faulted |= slice.state != Slice::State::Finished;
   if (!cluster.output.empty())
     outputs[cluster.index] = std::move(cluster.output);

@@ -24,6 +24,11 @@ namespace tirx::sim {
 class Cluster;
 class GlobalChecker;
 
+/// The host memory for the registers and local memory of one cluster.
+constexpr uint64_t maxClusterBytes = 512 << 20;
+/// What a launch prints beyond this is dropped.
+constexpr uint64_t maxPrintedBytes = 64 << 20;
+
 inline uint64_t volumeOf(const manifest::Dim3 &size) {
   return uint64_t(size[0]) * size[1] * size[2];
 }
@@ -53,6 +58,9 @@ struct Kernel {
   Reporter &reporter;
 };
 
+/// How many clusters fit on the GPU at once.
+uint64_t countResidentClusters(const Kernel &kernel);
+
 class Grid : public Kernel {
 public:
   /// `checker` is null unless checking.
@@ -63,7 +71,12 @@ public:
   /// `onProgress` is given the finished part of this launch.
   std::string run(const std::function<void(double)> &onProgress);
 
+  /// Whether it ended because a cluster used up its steps.
+  bool hasTimedOut() const { return timedOut; }
+
   manifest::Dim3 getFirstCta(uint64_t cluster) const;
+  manifest::Dim3 getCtaId(uint64_t cluster, unsigned rank) const;
+  std::string describeCta(const manifest::Dim3 &id) const;
   /// Takes a cluster that is waiting for room on the GPU out of the launch.
   std::optional<uint64_t> cancelCluster();
 
@@ -72,6 +85,7 @@ public:
   const manifest::Dim3 clusters;
   /// Held during every strong access to global memory.
   std::mutex atomicMutex;
+  std::atomic<uint64_t> printedBytes = 0;
 
 private:
   /// A cluster that has started and not ended.
@@ -87,7 +101,6 @@ private:
   bool canStartCluster() const;
   bool isStuck(const Resident &resident) const;
 
-  /// How many clusters fit on the GPU at once.
   const uint64_t capacity;
 
   std::mutex mutex;
@@ -100,6 +113,7 @@ private:
   uint64_t nextInLaterWaves;
   uint64_t ended = 0;
   bool faulted = false;
+  bool timedOut = false;
   std::map<uint64_t, std::string> outputs;
 };
 

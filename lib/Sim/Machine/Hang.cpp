@@ -59,9 +59,12 @@ std::string Cluster::describeWait(const Warp &warp,
     return "waiting for free columns of tensor memory";
   case Wait::Kind::PeerAllocation:
     return "waiting for the peer CTA's `tcgen05.alloc`";
+  case Wait::Kind::Warpgroup:
+    return "waiting for the other warps of the warpgroup";
   case Wait::Kind::Registers:
-    return concat({"waiting for registers: the CTA has released ",
-                   warp.cta.spareRegisters * warpSize});
+    return concat({"waiting for more than ", warp.registerCount,
+                   " registers a thread, but the CTA has only ",
+                   warp.cta.spareRegisters * warpSize, " to spare"});
   }
   return "";
 }
@@ -84,6 +87,7 @@ static int blameOf(const Group &group) {
     return 0;
   case Wait::Kind::NamedBarrier:
   case Wait::Kind::ClusterBarrier:
+  case Wait::Kind::Warpgroup:
     return 2;
   case Wait::Kind::Members:
   case Wait::Kind::WarpBarrier:
@@ -132,10 +136,9 @@ Finding Cluster::describeHang(std::string_view cause) const {
   for (const Cta &cta : ctas) {
     uint32_t exited = ~cta.liveWarps & (~0U >> (32 - cta.warps.size()));
     if (exited)
-      finding.notes.push_back(
-          {concat({listOf("warp", exited), " of ", cta.describe(),
-                   std::has_single_bit(exited) ? " has" : " have",
-                   " exited"})});
+      finding.notes.push_back({concat(
+          {listOf("warp", exited), " of ", cta.describe(),
+           std::has_single_bit(exited) ? " has" : " have", " exited"})});
   }
   return finding;
 }

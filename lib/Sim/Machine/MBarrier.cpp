@@ -60,7 +60,7 @@ void Cluster::completeTransaction(const Ticket &ticket, uint64_t address,
   MBarrier &barrier = findMBarrier(address);
   if (checker) {
     checker->access(*ticket, barrier, kind, written);
-    checker->completeTransaction(*ticket, barrier);
+    checker->arrive(*ticket, barrier);
   }
   update(barrier, 0, -bytes);
 }

@@ -51,7 +51,7 @@ void Cluster::runWarp(Warp &warp) {
   uint64_t start = steps;
   running = &warp;
   Turn turn = warp.run(quantum);
-  busy |= turn == Turn::Preempted || lastProgress > start;
+  busy |= lastPoll <= start || lastProgress > start;
   rested[warp.id] = order == Order::Fair || turn == Turn::Polled ||
                     steps - start >= greedyShare;
 
@@ -85,31 +85,39 @@ bool Cluster::runRound() {
   return ran;
 }
 
+/// Waits that can time out do so once nobody else has work, and now and then
+/// in case somebody's work never ends.
+void Cluster::timeOutWaits() {
+  constexpr uint64_t longestWait = 1 << 20;
+  if (!isIdle && steps - lastTimeOut < longestWait)
+    return;
+  lastTimeOut = steps;
+  for (Warp &warp : warps)
+    for (Wait::Kind kind : {Wait::Kind::MBarrierPoll, Wait::Kind::Join})
+      warp.timeOut(kind);
+}
+
 /// Returns false if nothing can happen any more.
 bool Cluster::step() {
   constexpr size_t longestQueue = 1024;
-  bool ran = runRound();
+  timeOutWaits();
+  bool wasIdle = isIdle, ran = runRound();
+  isIdle = !busy && !queue.size();
   if (queue.size()) {
     do
       completeOne();
     while (queue.size() > longestQueue);
-    return true;
   }
-  // Waits that can time out do so once nobody else has work, and now and then
-  // in case somebody's work never ends.
-  constexpr uint64_t longestWait = 1 << 20;
-  if (busy && steps - lastTimeOut < longestWait)
-    return true;
-  lastTimeOut = steps;
-  for (Wait::Kind kind : {Wait::Kind::MBarrierPoll, Wait::Kind::Join})
-    for (Warp &warp : warps)
-      ran |= warp.timeOut(kind);
-  return ran;
+  return ran || !wasIdle;
 }
 
 Slice::State Cluster::runSlice() {
   constexpr uint64_t sliceSteps = 1 << 18, pollSteps = 1 << 13;
   uint64_t start = steps;
+  auto isPolling = [&] {
+    uint64_t since = std::max(start, lastProgress);
+    return isIdle && lastPoll > since && steps - since > pollSteps;
+  };
   while (steps - start < sliceSteps) {
     if (!step()) {
       if (std::ranges::all_of(ctas, &Cta::hasExited))
@@ -117,11 +125,12 @@ Slice::State Cluster::runSlice() {
       grid.reporter.add(describeHang(""));
       return Slice::State::Faulted;
     }
-    if (lastPoll > std::max(start, lastProgress) &&
-        steps - std::max(start, lastProgress) > pollSteps && !busy)
-      return Slice::State::Polling;
+    if (isPolling())
+      break;
   }
 
+  if (isPolling())
+    return Slice::State::Polling;
   uint64_t limit = grid.options.stepLimit;
   if (steps - limitStart > limit)
     grid.reporter.add(describeHang(
@@ -131,7 +140,7 @@ Slice::State Cluster::runSlice() {
         {"its cluster has changed no memory for ", limit / 8, " steps"})));
   else
     return Slice::State::Working;
-  return Slice::State::Faulted;
+  return Slice::State::TimedOut;
 }
 
 /// Blames the operation or the instruction that was running.
@@ -140,9 +149,9 @@ void Cluster::report(Finding finding) {
   const Warp &warp = active ? *active->warp : *running;
   const Instruction &instruction =
       active ? *active->instruction : warp.getInstruction();
-  grid.reporter.add(
-      findingAt(grid.program, instruction, finding.kind,
-                concat({describeActor(warp, instruction), " ", finding.message})));
+  grid.reporter.add(findingAt(
+      grid.program, instruction, finding.kind,
+      concat({describeActor(warp, instruction), " ", finding.message})));
 }
 
 Slice Cluster::advance() {

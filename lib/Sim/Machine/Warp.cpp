@@ -30,6 +30,13 @@ std::string describeActor(const Warp &warp, const Instruction &instruction) {
   return concat({"`", instruction.getName(), "` in ", warp.describe()});
 }
 
+bool Warp::isUniform(Reg reg, LaneMask lanes) {
+  uint64_t value = get(reg, firstLane(lanes)), differences = 0;
+  for (unsigned lane : EachBit{lanes})
+    differences |= get(reg, lane) ^ value;
+  return !(differences & lowBits(reg.bits));
+}
+
 uint64_t Warp::getUniform(Reg reg, LaneMask lanes, std::string_view what) {
   uint64_t value = get(reg, firstLane(lanes));
   for (unsigned lane : EachBit{lanes})
@@ -45,7 +52,8 @@ uint64_t Warp::genericAddress(const Address &address, unsigned lane) {
       toGeneric(address.space, get(address.base, lane) + address.offset);
   if (address.space == Space::Shared && rankOf(generic) != cta.rank)
     fail(FindingKind::OutOfBounds,
-         {"uses ", hex(uint32_t(generic)), " as a `shared::cta` address, but "
+         {"uses ", hex(uint32_t(generic)),
+          " as a `shared::cta` address, but "
           "it does not lie in this CTA's shared memory"});
   if (address.space == Space::Global &&
       (isIn(Window::Shared, generic) || isIn(Window::Local, generic)))
@@ -136,6 +144,12 @@ void Warp::wake(Wait wait) {
   for (Strand &strand : strands)
     if (strand.wait == wait)
       awaken(strand);
+}
+
+void Warp::release(Wait wait) {
+  for (Strand &strand : strands)
+    strand.pc += strand.wait == wait;
+  wake(wait);
 }
 
 bool Warp::timeOut(Wait::Kind kind) {

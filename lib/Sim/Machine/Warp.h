@@ -29,7 +29,7 @@ struct Wait {
     Members,
     /// For the lanes that a branch took elsewhere. It can time out.
     Join,
-    /// For the lanes `object` to reach any `bar.warp.sync`.
+    /// For the lanes `object` to reach any instruction of the same kind.
     WarpBarrier,
     /// At barrier number `object`.
     NamedBarrier,
@@ -43,7 +43,7 @@ struct Wait {
     PeerAllocation,
     /// For the other warps of the warpgroup.
     Warpgroup,
-    /// For `object` registers a thread.
+    /// For other warps to release registers.
     Registers,
   };
 
@@ -86,8 +86,10 @@ public:
   template <typename T> T *lanesOf(Reg reg) {
     return reinterpret_cast<T *>(&registers[reg.word]);
   }
-  /// Of a register of 8 to 64 bits, whose spare bits are arbitrary.
+  /// Of a register of up to 64 bits, whose spare bits are arbitrary.
   uint64_t get(Reg reg, unsigned lane) {
+    if (reg.bits == 1)
+      return getPredicate(reg) >> lane & 1;
     return reg.bits > 32 ? lanesOf<uint64_t>(reg)[lane]
                          : lanesOf<uint32_t>(reg)[lane];
   }
@@ -112,6 +114,7 @@ public:
   void setPredicate(Reg reg, LaneMask values, LaneMask lanes) {
     registers[reg.word] = (registers[reg.word] & ~lanes) | (values & lanes);
   }
+  bool isUniform(Reg reg, LaneMask lanes);
   /// Throws a Fault unless the register is the same in all `lanes`.
   uint64_t getUniform(Reg reg, LaneMask lanes, std::string_view what);
 
@@ -147,6 +150,8 @@ public:
   /// The lanes that sleep for this reason.
   LaneMask sleepers(Wait wait) const;
   void wake(Wait wait);
+  /// The same for lanes that would retry, but whose work has been done.
+  void release(Wait wait);
   /// Ends the waits of this kind; returns whether there were any.
   bool timeOut(Wait::Kind kind);
   /// Ends the turn after this instruction.

@@ -84,8 +84,8 @@ bool Parser::acceptDirective(std::string_view names) {
 void Parser::failExpecting(std::string_view what) const {
   std::string found = "the end of the file";
   if (token.kind != Token::Kind::End)
-    found = concat({token.kind == Token::Kind::Directive ? "`." : "`",
-                    token.text, "`"});
+    found = concat(
+        {token.kind == Token::Kind::Directive ? "`." : "`", token.text, "`"});
   failAt(token.line, token.column, {"expected ", what, ", found ", found});
 }
 
@@ -393,9 +393,9 @@ void Parser::parseFunction() {
     if (!atDirective("maxntid reqntid minnctapersm maxnctapersm maxnreg "
                      "reqnctapercluster explicitcluster maxclusterrank "
                      "noreturn"))
-      failAt(token.line, token.column,
-             {"the simulator does not model the directive `.", token.text,
-              "`"});
+      failAt(
+          token.line, token.column,
+          {"the simulator does not model the directive `.", token.text, "`"});
     std::vector<uint32_t> &numbers = function.directives[take().text];
     while (token.kind == Token::Kind::Number) {
       numbers.push_back(parseCount());

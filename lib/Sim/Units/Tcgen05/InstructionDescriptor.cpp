@@ -6,6 +6,8 @@
 
 #include <optional>
 
+#include <bit>
+
 namespace tirx::sim {
 namespace {
 

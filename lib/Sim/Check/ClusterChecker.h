@@ -1,0 +1,223 @@
+//===- ClusterChecker.h - Happens-before within one cluster -----*- C++ -*-===//
+
+#ifndef TIRX_LIB_SIM_CHECK_CLUSTERCHECKER_H
+#define TIRX_LIB_SIM_CHECK_CLUSTERCHECKER_H
+
+#include "Check/GlobalChecker.h"
+#include "Machine/Cluster.h"
+
+#include <set>
+
+namespace tirx::sim {
+
+struct Issue {
+  const Warp &warp;
+  const Instruction &instruction;
+  Engine engine;
+  /// That of its warp when it was issued. The engine's agent counts in it too.
+  Time time;
+  Clock clock;
+  std::shared_ptr<const Times> afterThreadSync;
+};
+
+/// The last asynchronous operation on a register.
+struct RegisterState {
+  const Instruction *instruction = nullptr;
+  Time time = 0;
+  Engine engine = Engine::Thread;
+  bool isResult = false;
+  /// Whether an ordinary instruction has written it since.
+  bool isTouched = false;
+};
+
+struct WarpState {
+  /// The time of what the warp does now. Its own row in `clock` has the time
+  /// up to which its lanes are ordered with each other.
+  Time time = 1;
+  Time lastIssue = 0;
+  Clock clock;
+  /// 0 for an engine that it has not used.
+  std::array<Agent, engineCount> agents{};
+
+  /// What a relaxed arrival releases, and a relaxed write.
+  Clock fencedForBarriers;
+  GridTimes fencedForWrites;
+  Scope fenceScope = Scope::Cta;
+  /// What relaxed waits and reads have seen, for the next fence to acquire.
+  Clock observed;
+  /// Its times at the last `tcgen05.fence::after_thread_sync`.
+  std::shared_ptr<const Times> afterThreadSync = std::make_shared<Times>();
+
+  /// By row of the register file; empty until it first uses such an engine.
+  std::vector<RegisterState> registers;
+  Time lastWgmma = 0;
+  /// For each commit not yet waited for, `lastWgmma` of the whole warpgroup.
+  std::deque<std::array<Time, 4>> wgmmaCommits;
+  bool hasEverFencedWgmma = false;
+  bool hasFencedSinceWait = false;
+};
+
+struct BarrierState {
+  /// Who initialized it, and who has since written over it.
+  Record initialization{};
+  std::optional<Record> overwrite;
+  /// Its transactions are stamped with the phase that they count towards.
+  Agent agent = 0;
+  Time phase = 1;
+  /// All arrivals so far, and those up to the last completed phase. The far
+  /// ones come from other CTAs, and need a wait with the cluster's scope.
+  Clock arrived, arrivedFar;
+  Clock completed, completedFar;
+  /// The waits that have seen the last completed phase.
+  std::vector<Record> watchers;
+};
+
+/// One access, while it is compared with the lines that it touches.
+struct Touch {
+  Record record;
+  const Clock &clock;
+  /// Of an access by lanes.
+  const LaneAccess *lanes = nullptr;
+  /// The bytes that a write leaves as they were.
+  ByteMask unchanged = 0;
+  /// Of an access to tensor memory: whose it is.
+  const Cta *tmemOwner = nullptr;
+  const Times *afterThreadSync = nullptr;
+  bool usesAsyncProxy = false;
+  /// Where the line starts: a generic address, or a cell's number.
+  uint64_t line = 0;
+};
+
+class ClusterChecker final : public Checker {
+public:
+  explicit ClusterChecker(Cluster &cluster);
+  ~ClusterChecker() override;
+
+  void report(const Warp &warp, FindingKind kind, Phrases message,
+              Severity severity) override;
+
+  // In Accesses.cpp.
+  void access(const Warp &warp, AccessKind kind,
+              const LaneAccess &access) override;
+  void access(const Issue &issue, AccessKind kind,
+              std::span<const Extent> extents) override;
+  void access(const Issue &issue, const MBarrier &barrier, AccessKind kind,
+              std::span<const Extent> extents) override;
+  void access(const Issue &issue, const Cta &cta, AccessKind kind,
+              const TmemBlock &block) override;
+  void freeTmem(const Warp &warp, const Cta &cta, unsigned firstColumn,
+                unsigned columns) override;
+
+  // In Registers.cpp.
+  void execute(const Warp &warp) override;
+
+  // In MBarriers.cpp.
+  void initialize(const Warp &warp, const MBarrier &barrier) override;
+  void use(const Warp &warp, const MBarrier &barrier) override;
+  void arrive(const Warp &warp, const MBarrier &barrier,
+              Ordering ordering) override;
+  void arrive(const Issue &issue, const MBarrier &barrier) override;
+  void completePhase(const MBarrier &barrier) override;
+  void pass(const Warp &warp, const MBarrier &barrier,
+            Ordering ordering) override;
+
+  // In Synchronization.cpp.
+  void fence(const Warp &warp, Fence fence) override;
+  void fence(const Warp &warp, Ordering ordering) override;
+  void synchronize(const Warp &warp, uint64_t address, AccessKind kind,
+                   Ordering ordering) override;
+  void synchronizeLanes(const Warp &warp) override;
+  Ticket issue(const Warp &warp, Engine engine) override;
+  uint32_t getIssueTime(const Warp &warp) override {
+    return warps[warp.id].lastIssue;
+  }
+  void await(const Warp &warp, Engine engine, uint32_t time) override;
+  void meetWarpgroup(std::span<Warp *const> group) override;
+  void arriveAtNamedBarrier(const Warp &warp, unsigned barrier) override;
+  void completeNamedBarrier(const Cta &cta, unsigned barrier,
+                            uint32_t releasedWarps) override;
+  void arriveAtClusterBarrier(const Warp &warp, Ordering ordering) override;
+  void completeClusterBarrier() override;
+  void passClusterBarrier(const Warp &warp) override;
+
+  void exit(const Warp &warp) override;
+
+private:
+  /// The ways in which an access can fail to come after an earlier one.
+  enum class Flaw : uint8_t {
+    None,
+    Unordered,
+    OtherLane,
+    NotWaited,
+    NoProxyFence,
+    NoFenceBefore,
+    NoFenceAfter,
+    NarrowScope
+  };
+
+  struct CtaState {
+    std::vector<Line> shared;
+    std::vector<Line> tmem;
+    std::array<Clock, Cta::namedBarrierCount> namedBarriers;
+  };
+
+  Agent createAgent();
+  Agent agentOf(const Warp &warp, Engine engine);
+  Record recordOf(const Warp &warp, AccessKind kind = AccessKind::Read) const;
+  Record recordOf(const Issue &issue, AccessKind kind = AccessKind::Read);
+  std::string describe(const Record &record) const;
+  /// Whether nothing of this sort has been reported between these two yet.
+  bool isNew(FindingKind kind, const Instruction &first,
+             const Instruction &second, unsigned variety = 0);
+  /// Both texts go on from the name of an instruction and its warp.
+  void report(FindingKind kind, Severity severity, const Record &record,
+              Phrases message, const Record *other = nullptr,
+              Phrases note = {});
+
+  /// Passes on to `target` all that the warp has done and seen.
+  void release(const Warp &warp, Clock &target, Edge edge = Edge::Full);
+  void releaseArrival(const Warp &warp, Clock &target, Ordering ordering,
+                      Edge edge);
+  GridTimes releaseToGrid(const Warp &warp);
+  void acquireFromGrid(Clock &target, const GridTimes &times) const;
+
+  void touchExtents(Touch &touch, std::span<const Extent> extents);
+  void touchMemory(Touch &touch);
+  void touchTmem(Touch &touch, const TmemBlock &block);
+  void touchLine(Touch &touch, Line &line);
+  void countBanks(const Warp &warp, const LaneAccess &access);
+
+  // In Conflicts.cpp.
+  Flaw findFlaw(const Touch &touch, const Record &earlier) const;
+  Flaw findTmemFlaw(const Touch &touch, const Record &earlier) const;
+  bool crossesLanes(const Touch &touch, const Record &earlier) const;
+  void checkConflict(const Touch &touch, const Record &earlier);
+  std::string describePlace(const Touch &touch, ByteMask bytes) const;
+
+  void holdRegisters(const Warp &warp, Engine engine);
+  bool isPending(const Warp &warp, const RegisterState &state) const;
+  void reportEarlyUse(const Warp &warp, const RegisterState &state);
+
+  BarrierState &stateOf(const MBarrier &barrier) {
+    return barriers[uint32_t(barrier.address)];
+  }
+  void checkUse(const Record &user, const Clock &clock,
+                const MBarrier &barrier);
+
+  Cluster &cluster;
+  GlobalChecker &global;
+  std::vector<WarpState> warps;
+  std::vector<CtaState> ctas;
+  /// By their shared addresses.
+  std::unordered_map<uint32_t, BarrierState> barriers;
+  Clock clusterArrived, clusterCompleted;
+  /// Those that other clusters cannot acquire.
+  Releases releases;
+  size_t agentCount;
+  std::set<std::tuple<FindingKind, unsigned, uint32_t, uint32_t>> reported;
+  std::vector<BankCounts> bankCounts;
+};
+
+} // namespace tirx::sim
+
+#endif // TIRX_LIB_SIM_CHECK_CLUSTERCHECKER_H

@@ -1,0 +1,104 @@
+//===- MBarriers.cpp - The order that mbarriers give, and their misuse ----===//
+
+#include "Check/ClusterChecker.h"
+
+#include <algorithm>
+
+namespace tirx::sim {
+
+void ClusterChecker::initialize(const Warp &warp, const MBarrier &barrier) {
+  BarrierState &state = stateOf(barrier);
+  state = {.initialization = recordOf(warp),
+           .agent = state.agent,
+           .phase = state.phase + 1};
+  ctas[rankOf(barrier.address)]
+      .shared[sharedOffsetOf(barrier.address) / lineSize]
+      .barriers |= maskOf(barrier.address, sizeof(uint64_t));
+}
+
+void ClusterChecker::checkUse(const Record &user, const Clock &clock,
+                              const MBarrier &barrier) {
+  const BarrierState &state = stateOf(barrier);
+  const Cta &owner = cluster.ctas[rankOf(barrier.address)];
+  auto complain = [&](std::string_view problem, const Record *other,
+                      std::string_view note) {
+    if (isNew(FindingKind::BarrierMisuse, *user.instruction,
+              *(other ? other : &user)->instruction))
+      report(FindingKind::BarrierMisuse, Severity::Error, user,
+             {"uses the mbarrier ", cluster.describe(barrier.address), problem},
+             other, {note});
+  };
+  const Record &init = state.initialization;
+  if (init.warp != user.warp &&
+      clock.local.get(init.agent, View::Ordered) < init.time)
+    complain(", which may not be initialized yet", &init,
+             "initializes it, and no barrier lies between the two");
+  if (state.overwrite)
+    complain(", which has been overwritten", &*state.overwrite,
+             "writes data there");
+  if (owner.hasExited() && &owner != &cluster.warps[user.warp].cta)
+    complain(" after that CTA has exited", nullptr, "");
+}
+
+void ClusterChecker::use(const Warp &warp, const MBarrier &barrier) {
+  checkUse(recordOf(warp), warps[warp.id].clock, barrier);
+}
+
+void ClusterChecker::arrive(const Warp &warp, const MBarrier &barrier,
+                            Ordering ordering) {
+  BarrierState &state = stateOf(barrier);
+  bool isFar = rankOf(barrier.address) != warp.cta.rank;
+  releaseArrival(warp, state.arrived, ordering,
+                 isFar ? Edge::Narrow : Edge::Full);
+  if (isFar && ordering.scope != Scope::Cta)
+    releaseArrival(warp, state.arrivedFar, ordering, Edge::Full);
+}
+
+void ClusterChecker::arrive(const Issue &issue, const MBarrier &barrier) {
+  Record record = recordOf(issue);
+  checkUse(record, issue.clock, barrier);
+  Clock &arrived = stateOf(barrier).arrived;
+  arrived.join(issue.clock);
+  if (issue.engine != Engine::Transaction)
+    arrived.local.follow(record.agent, issue.time);
+}
+
+/// A wait tells phases apart only by parity. So the phase after the one that
+/// it waits for must not be able to complete without it.
+void ClusterChecker::completePhase(const MBarrier &barrier) {
+  BarrierState &state = stateOf(barrier);
+  for (const Record &watcher : state.watchers)
+    if (state.arrived.local.get(watcher.agent, View::Reached) < watcher.time &&
+        isNew(FindingKind::BarrierMisuse, *watcher.instruction,
+              *watcher.instruction))
+      report(FindingKind::BarrierMisuse, Severity::Error, watcher,
+             {"waits on ", cluster.describe(barrier.address), " for parity ",
+              ~barrier.phase & 1, ", but phase ", barrier.phase,
+              " can complete before this warp gets here; it would then miss "
+              "its phase and may hang"});
+  state.watchers.clear();
+  if (state.agent)
+    state.arrived.local.follow(state.agent, state.phase);
+  ++state.phase;
+  state.completed = state.arrived;
+  state.completedFar = state.arrivedFar;
+}
+
+void ClusterChecker::pass(const Warp &warp, const MBarrier &barrier,
+                          Ordering ordering) {
+  BarrierState &state = stateOf(barrier);
+  WarpState &waiter = warps[warp.id];
+  Record record = recordOf(warp);
+  auto known = std::ranges::find(state.watchers, record.agent, &Record::agent);
+  (known != state.watchers.end() ? *known : state.watchers.emplace_back()) =
+      record;
+
+  Clock &target = ordering.acquires ? waiter.clock : waiter.observed;
+  target.join(state.completed);
+  if (!ordering.acquires)
+    waiter.clock.join(state.completed, Edge::Relaxed);
+  (ordering.scope == Scope::Cta ? waiter.observed : target)
+      .join(state.completedFar);
+}
+
+} // namespace tirx::sim

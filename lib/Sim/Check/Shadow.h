@@ -1,0 +1,76 @@
+//===- Shadow.h - The last accesses to each byte ----------------*- C++ -*-===//
+
+#ifndef TIRX_LIB_SIM_CHECK_SHADOW_H
+#define TIRX_LIB_SIM_CHECK_SHADOW_H
+
+#include "Check/Clock.h"
+#include "Decode/Type.h"
+#include "Machine/Access.h"
+
+namespace tirx::sim {
+
+/// Memory is followed in lines of this many bytes, or cells of tensor memory.
+constexpr unsigned lineSize = 64;
+
+/// A bit for each byte of a line.
+using ByteMask = uint64_t;
+
+constexpr ByteMask maskOf(uint64_t address, uint64_t bytes) {
+  return lowBits(bytes) << address % lineSize;
+}
+
+/// Some bytes of a line, and who touched them when.
+struct Record {
+  ByteMask bytes;
+  const Instruction *instruction;
+  Time time;
+  uint32_t cluster;
+  LaneMask lanes;
+  Agent agent;
+  /// Its `id`, which is also its own agent.
+  uint16_t warp : 10;
+  AccessKind kind : 3;
+  Engine engine : 3;
+};
+
+struct Line {
+  /// Keeps for each byte the last write, and each agent's last access since.
+  void add(const Record &record);
+
+  std::vector<Record> records;
+  ByteMask defined = 0;
+  /// The bytes that hold an mbarrier.
+  ByteMask barriers = 0;
+};
+
+inline void Line::add(const Record &record) {
+  // Forgetting a record can hide a race, but cannot invent one.
+  constexpr size_t maxRecords = 96;
+  bool isMerged = false;
+  size_t kept = 0;
+  for (Record &old : records) {
+    bool isAlike = old.agent == record.agent && old.kind == record.kind &&
+                   old.cluster == record.cluster;
+    if (isAlike && old.time == record.time &&
+        old.instruction->site == record.instruction->site) {
+      old.bytes |= record.bytes;
+      old.lanes |= record.lanes;
+      isMerged = true;
+    } else if (isAlike || record.kind == AccessKind::Write) {
+      old.bytes &= ~record.bytes;
+    }
+    if (old.bytes)
+      records[kept++] = old;
+  }
+  records.resize(kept);
+  if (kept == maxRecords)
+    records.erase(records.begin() + maxRecords / 2);
+  if (!isMerged)
+    records.push_back(record);
+  if (isWrite(record.kind))
+    defined |= record.bytes;
+}
+
+} // namespace tirx::sim
+
+#endif // TIRX_LIB_SIM_CHECK_SHADOW_H

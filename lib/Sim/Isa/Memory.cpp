@@ -1,0 +1,139 @@
+//===- Memory.cpp - Loads, stores and fences ------------------------------===//
+
+#include "Isa/InstructionSet.h"
+#include "Isa/Transfer.h"
+
+namespace tirx::sim {
+namespace {
+
+constexpr std::string_view memoryTypes =
+    "b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64";
+
+/// Absent for a weak access.
+std::optional<Ordering> takeStrength(Form &form) {
+  form.ignore("weak mmio");
+  if (form.has("volatile"))
+    return Ordering();
+  Ordering unnamed{.acquires = true, .releases = true};
+  Ordering ordering = form.ordering(unnamed);
+  if (ordering.acquires && ordering.releases)
+    return std::nullopt;
+  return ordering;
+}
+
+void decodeLoad(Form &form) {
+  form.ignoreCacheHints();
+  std::optional<Ordering> ordering = takeStrength(form);
+  Space space = form.space();
+  Payload payload =
+      Payload::takeResults(form, form.type(memoryTypes), form.vectorLength());
+  Address address = form.address(space);
+  form.emit([=](Warp &warp, LaneMask lanes) {
+    LaneAccess access =
+        warp.locate(address, payload.bytes(), lanes, /*writing=*/false);
+    std::unique_lock<std::mutex> lock;
+    if (ordering) {
+      lock = lockIfGlobal(warp, access);
+      noteStrongAccess(warp, AccessKind::StrongRead, access, *ordering);
+      warp.poll();
+    } else if (warp.checker) {
+      warp.checker->access(warp, AccessKind::Read, access);
+    }
+    payload.load(warp, access.pointers, lanes);
+  });
+}
+
+void decodeStore(Form &form) {
+  form.ignoreCacheHints();
+  std::optional<Ordering> ordering = takeStrength(form);
+  Address address = form.address(form.space());
+  Payload payload =
+      Payload::takeSources(form, form.type(memoryTypes), form.vectorLength());
+  form.emit([=](Warp &warp, LaneMask lanes) {
+    LaneAccess access =
+        warp.locate(address, payload.bytes(), lanes, /*writing=*/true);
+    std::unique_lock<std::mutex> lock;
+    if (ordering)
+      lock = lockIfGlobal(warp, access);
+    LaneMask changed = payload.store(warp, access.pointers, lanes);
+    access.unchanged = lanes & ~changed;
+    if (changed && !isIn(Window::Local, access.addresses[firstLane(changed)]))
+      warp.cluster.noteProgress();
+    if (ordering)
+      noteStrongAccess(warp, AccessKind::StrongWrite, access, *ordering);
+    else if (warp.checker)
+      warp.checker->access(warp, AccessKind::Write, access);
+  });
+}
+
+void decodePrefetch(Form &form) {
+  form.ignore("L1 L2 L2::evict_last L2::evict_normal tensormap");
+  form.address(form.space());
+  form.emitNothing();
+}
+
+void decodeCreatePolicy(Form &form) {
+  form.ignore(
+      "L2::evict_last L2::evict_normal L2::evict_first L2::evict_unchanged");
+  Reg d = form.result(form.type("b64"));
+  if (form.hasOperand())
+    form.source("f32");
+  form.emit(
+      [=](Warp &warp, LaneMask lanes) { warp.write<uint64_t>(d, {}, lanes); });
+}
+
+void decodeFence(Form &form) {
+  form.ignore(
+      "sc gl sync_restrict::shared::cta sync_restrict::shared::cluster");
+  Ordering ordering = form.ordering({.acquires = true, .releases = true});
+  form.emit([=](Warp &warp, LaneMask) {
+    if (warp.checker)
+      warp.checker->fence(warp, ordering);
+  });
+}
+
+void decodeBarrierInitFence(Form &form) {
+  form.ordering({});
+  form.emit([](Warp &warp, LaneMask) {
+    if (warp.checker)
+      warp.checker->fence(warp, Fence::BarrierInit);
+  });
+}
+
+void decodeAsyncProxyFence(Form &form) {
+  form.ignore("sync_restrict::shared::cta sync_restrict::shared::cluster");
+  form.ordering({});
+  Space space = form.space();
+  form.emit([=](Warp &warp, LaneMask) {
+    if (warp.checker && space != Space::Global)
+      warp.checker->fence(warp, Fence::SharedProxy);
+    if (warp.checker && (space == Space::Global || space == Space::Generic))
+      warp.checker->fence(warp, Fence::GlobalProxy);
+  });
+}
+
+/// Nothing here caches a tensor map, or gives memory a second address.
+void decodeIdleProxyFence(Form &form) {
+  if (form.ordering({}).acquires) {
+    form.address(Space::Generic);
+    form.immediate();
+  }
+  form.emitNothing();
+}
+
+} // namespace
+
+void addMemoryInstructions(InstructionSet &set) {
+  set.add("ld ldu", decodeLoad);
+  set.add("st", decodeStore);
+  set.add("prefetch prefetchu", decodePrefetch);
+  set.add("createpolicy.fractional", decodeCreatePolicy);
+  set.add("fence membar", decodeFence);
+  set.add("fence.mbarrier_init", decodeBarrierInitFence);
+  set.add("fence.proxy.async fence.proxy.async::generic",
+          decodeAsyncProxyFence);
+  set.add("fence.proxy.tensormap::generic fence.proxy.alias",
+          decodeIdleProxyFence);
+}
+
+} // namespace tirx::sim

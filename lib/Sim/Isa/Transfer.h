@@ -1,0 +1,41 @@
+//===- Transfer.h - Values between registers and memory ---------*- C++ -*-===//
+
+#ifndef TIRX_LIB_SIM_ISA_TRANSFER_H
+#define TIRX_LIB_SIM_ISA_TRANSFER_H
+
+#include "Decode/Form.h"
+#include "Machine/Cluster.h"
+
+namespace tirx::sim {
+
+/// The registers of one scalar or vector operand in memory.
+class Payload {
+public:
+  static constexpr unsigned maxBytes = 32;
+
+  static Payload takeResults(Form &form, const Type &type, unsigned count);
+  static Payload takeSources(Form &form, const Type &type, unsigned count);
+
+  unsigned bytes() const { return regs.size() * type->bytes(); }
+  /// From memory to the registers, which may be wider.
+  void load(Warp &warp, const Lanes<uint8_t *> &from, LaneMask lanes) const;
+  /// Returns the lanes that changed memory.
+  LaneMask store(Warp &warp, const Lanes<uint8_t *> &to, LaneMask lanes) const;
+
+private:
+  Payload(Form &form, const Type &type, const std::vector<Reg> &given);
+
+  const Type *type;
+  std::vector<Reg> regs;
+};
+
+/// Keeps other host threads away during a strong access to global memory.
+std::unique_lock<std::mutex> lockIfGlobal(Warp &warp, const LaneAccess &access);
+
+/// Tells the checker of a strong access, and of the order that it makes.
+void noteStrongAccess(Warp &warp, AccessKind kind, const LaneAccess &access,
+                      Ordering ordering);
+
+} // namespace tirx::sim
+
+#endif // TIRX_LIB_SIM_ISA_TRANSFER_H
