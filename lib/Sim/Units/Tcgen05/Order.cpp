@@ -5,6 +5,14 @@
 
 namespace tirx::sim {
 
+/// Triton names no state space and yet gives a shared address. That works since
+/// the hardware looks only at the low half of a generic one.
+static uint64_t findBarrier(Warp &warp, Address address, unsigned lane) {
+  if (warp.genericAddress(address, lane) <= UINT32_MAX)
+    address.space = Space::SharedCluster;
+  return clusterAddressOf(warp, address, lane);
+}
+
 static void decodeCommit(Form &form) {
   unsigned group = takeCtaGroup(form);
   form.require("mbarrier::arrive::one");
@@ -18,7 +26,7 @@ static void decodeCommit(Form &form) {
     Cluster &cluster = warp.cluster;
     findCtaGroup(warp, group);
     for (unsigned lane : EachBit{lanes}) {
-      uint64_t address = clusterAddressOf(warp, barrier, lane);
+      uint64_t address = findBarrier(warp, barrier, lane);
       if (!mask)
         cluster.find(address, sizeof(uint64_t), /*writing=*/true);
       uint32_t ranks =
