@@ -12,6 +12,10 @@ struct Response {
   uint32_t isCanceled;
 };
 
+struct CancelState {
+  bool hasSeenFailure = false;
+};
+
 } // namespace
 
 static Response cancel(Cluster &cluster) {
@@ -32,6 +36,9 @@ static void decodeTryCancel(Form &form) {
   Address target = form.address(space), barrier = form.address(space);
   form.emit([=](Warp &warp, LaneMask lanes) {
     Cluster &cluster = warp.cluster;
+    if (warp.cta.getState<CancelState>().hasSeenFailure)
+      complain(warp, FindingKind::IllegalInstruction,
+               {"tries again after its CTA has seen a request fail"});
     uint32_t ranks = toAll ? lowBits(cluster.ctas.size()) : 1U << warp.cta.rank;
     for (unsigned rank : EachBit{ranks})
       if (cluster.ctas[rank].hasExited())
@@ -71,6 +78,8 @@ static void decodeIsCanceled(Form &form) {
     for (unsigned lane : EachBit{lanes})
       canceled |= LaneMask(readResponse(warp, response, lane).isCanceled == 1)
                   << lane;
+    if (canceled != lanes)
+      warp.cta.getState<CancelState>().hasSeenFailure = true;
     warp.setPredicate(result, canceled, lanes);
   });
 }

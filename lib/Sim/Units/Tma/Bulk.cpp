@@ -77,7 +77,8 @@ std::optional<Reduction> findGlobalReduction(Reduction::Op op,
     types = "u32";
   if (!isAmong(type.name, types))
     return std::nullopt;
-  return Reduction{op, &type, /*flushes=*/type.name == "f32"};
+  // The ISA says that `.add.f32` flushes subnormal numbers; an H100 keeps them.
+  return Reduction{op, &type};
 }
 
 } // namespace tirx::sim
