@@ -4,6 +4,7 @@
 
 #include "DiagnosticPrinter.h"
 
+#include "tirx/Automatic/Ops.h"
 #include "tirx/Eval/Evaluate.h"
 #include "tirx/Syntax/Parser.h"
 #include "tirx/Target/CodeGen.h"
@@ -99,7 +100,7 @@ Status Compilation::parseMlir(const CompileOptions &options) {
 }
 
 Status Compilation::buildModule(const CompileOptions &options) {
-  context.loadDialect<TirxDialect>();
+  context.loadDialect<TirxDialect, tile::TileDialect>();
   if (StringRef(options.path).ends_with(".mlir"))
     return parseMlir(options);
   eval::Evaluation evaluation = eval::evaluateKernel(context, sources, options);
@@ -130,10 +131,19 @@ Status Compilation::dumpSyntaxTree(const std::string &path) {
 }
 
 LogicalResult Compilation::lower(const CompileOptions &options) {
+  bool automatic =
+      tile::isAutomatic(cast<KernelOp>(module->getBody()->front()));
+  if (!automatic && (options.stages || options.cluster || !options.pipeline ||
+                     !options.warpSpecialize))
+    return emitError(kernelLocation)
+           << "`--stages`, `--cluster`, `--no-pipeline` and "
+              "`--no-warp-specialize` are for tile programs, but this kernel "
+              "makes those choices itself";
   PassManager passes(&context);
   passes.enableVerifier(
       llvm::sys::Process::GetEnv("TIRX_VERIFY_EACH").has_value());
-  addKernelLowering(passes, {.stages = options.stages,
+  addKernelLowering(passes, {.automatic = automatic,
+                             .stages = options.stages,
                              .cluster = options.cluster,
                              .pipeline = options.pipeline,
                              .warpSpecialize = options.warpSpecialize});

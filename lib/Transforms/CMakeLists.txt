@@ -6,5 +6,5 @@ tirx_add_library(
   SOURCES CheckKernel.cpp CheckRoles.cpp
           Pipeline.cpp PlanMemory.cpp PromoteVariables.cpp
           UnrollLoops.cpp
-  LINK TirxDialect TirxDispatch MLIRPass MLIRTransforms)
+  LINK TirxAutomatic TirxDialect TirxDispatch MLIRPass MLIRTransforms)
 add_dependencies(TirxTransforms TirxTransformsIncludes)

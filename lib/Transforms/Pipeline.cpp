@@ -1,5 +1,6 @@
 //===- Pipeline.cpp - The order of the passes -----------------------------===//
 
+#include "tirx/Automatic/Passes.h"
 #include "tirx/Dispatch/Passes.h"
 #include "tirx/Transforms/Passes.h"
 
@@ -9,8 +10,30 @@
 using namespace mlir;
 using namespace tirx;
 
+/// Leaves a tile program as an explicit one, with variables and all.
+static void addAutomaticLevel(OpPassManager &modulePasses,
+                              const LoweringOptions &options) {
+  OpPassManager &first = modulePasses.nest<KernelOp>();
+  first.addPass(tile::createCheckTileProgram());
+  first.addPass(createPromoteVariables());
+  first.addPass(createUnrollLoops());
+  first.addPass(createCSEPass());
+  modulePasses.addPass(tile::createAddAlignedVariant());
+  OpPassManager &passes = modulePasses.nest<KernelOp>();
+  passes.addPass(tile::createFuseMaps());
+  passes.addPass(tile::createFormAccumulators());
+  passes.addPass(tile::createResolveLayouts());
+  passes.addPass(tile::createScheduleTiles({options.cluster.value_or(0)}));
+  passes.addPass(tile::createInsertPipelines(
+      {options.stages.value_or(0), options.pipeline}));
+  passes.addPass(tile::createSpecializeWarps({options.warpSpecialize}));
+  passes.addPass(tile::createLowerChannels());
+}
+
 void tirx::addKernelLowering(OpPassManager &modulePasses,
                              const LoweringOptions &options) {
+  if (options.automatic)
+    addAutomaticLevel(modulePasses, options);
   OpPassManager &passes = modulePasses.nest<KernelOp>();
   passes.addPass(createPromoteVariables());
   // A shared allocation in an unrolled loop is still one buffer.

@@ -1,5 +1,6 @@
 //===- Main.cpp - tirx-opt, which runs any pass alone ---------------------===//
 
+#include "tirx/Automatic/Passes.h"
 #include "tirx/Dispatch/Passes.h"
 #include "tirx/Target/Passes.h"
 #include "tirx/Transforms/Passes.h"
@@ -14,6 +15,7 @@ using namespace mlir;
 int main(int argc, char **argv) {
   registerCanonicalizerPass();
   registerCSEPass();
+  tirx::tile::registerAutomaticPasses();
   tirx::registerTransformsPasses();
   tirx::registerDispatchPasses();
   tirx::registerTargetPasses();
@@ -21,11 +23,17 @@ int main(int argc, char **argv) {
       "tirx-lower-kernel", "All passes up to and including dispatch",
       [](OpPassManager &passes) { tirx::addKernelLowering(passes, {}); });
   PassPipelineRegistration<>(
+      "tirx-lower-tile-program", "The same for the automatic level",
+      [](OpPassManager &passes) {
+        tirx::addKernelLowering(passes, {.automatic = true});
+      });
+  PassPipelineRegistration<>(
       "tirx-lower-target", "All passes from there to the LLVM dialect",
       [](OpPassManager &passes) { tirx::addTargetLowering(passes, "."); });
 
   DialectRegistry registry;
-  registry.insert<tirx::TirxDialect, arith::ArithDialect, LLVM::LLVMDialect,
-                  math::MathDialect, scf::SCFDialect, ub::UBDialect>();
+  registry.insert<tirx::TirxDialect, tirx::tile::TileDialect,
+                  arith::ArithDialect, LLVM::LLVMDialect, math::MathDialect,
+                  scf::SCFDialect, ub::UBDialect>();
   return asMainReturnCode(MlirOptMain(argc, argv, "tirx-opt", registry));
 }

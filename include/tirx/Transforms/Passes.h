@@ -13,8 +13,10 @@ namespace tirx {
 #define GEN_PASS_REGISTRATION
 #include "tirx/Transforms/Passes.h.inc"
 
-/// The user's choices for the automatic level; absent to leave one open.
 struct LoweringOptions {
+  /// Whether the kernels are tile programs.
+  bool automatic = false;
+  /// The user's choices for those; absent to leave one open.
   std::optional<int> stages;
   std::optional<int> cluster;
   bool pipeline = true;

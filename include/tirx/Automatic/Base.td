@@ -1,0 +1,93 @@
+//===- Base.td - The tile dialect, its types and attributes ---------------===//
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Tile_Dialect : Dialect {
+  let name = "tile";
+  let cppNamespace = "::tirx::tile";
+  let summary = "Sequential programs over tiles without layouts";
+  let description = [{
+    A kernel with these ops means what its statements do in order, with the
+    whole CTA acting as one. An `scf.for` may carry `tile.pipelined = N : i32`,
+    a hint that its loads deserve N stages, or with 0 as many as fit.
+  }];
+  let dependentDialects = ["::tirx::TirxDialect"];
+  let useDefaultTypePrinterParser = 1;
+  let extraClassDeclaration = [{
+    static constexpr ::llvm::StringLiteral pipelinedAttrName = "tile.pipelined";
+  }];
+}
+
+class Tile_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Tile_Dialect, mnemonic, traits>;
+
+class Tile_Enum<string name, string summary, list<I32EnumAttrCase> cases>
+    : I32EnumAttr<name, summary, cases> {
+  let cppNamespace = "::tirx::tile";
+}
+
+/// The `loader` is a thread that starts TMA loads, the `copier` some warps that
+/// load what TMA cannot, and the `issuer` a thread that starts tcgen05.mma.
+/// `compute` is the warpgroups that hold register tiles.
+def Tile_Actor : Tile_Enum<"Actor", "who does a piece of work", [
+  I32EnumAttrCase<"Loader", 0, "loader">,
+  I32EnumAttrCase<"Copier", 1, "copier">,
+  I32EnumAttrCase<"Issuer", 2, "issuer">,
+  I32EnumAttrCase<"Compute", 3, "compute">]>;
+
+/// With `multicast`, each CTA of a pair loads half of a tile for both. With
+/// `joint`, the first CTA's issuer works for both.
+def Tile_Pairing : Tile_Enum<"Pairing", "how two CTAs share work", [
+  I32EnumAttrCase<"None", 0, "none">,
+  I32EnumAttrCase<"Multicast", 1, "multicast">,
+  I32EnumAttrCase<"Joint", 2, "joint">]>;
+def Tile_PairingAttr
+    : DefaultValuedAttr<Tile_Pairing, "::tirx::tile::Pairing::None">;
+
+def Tile_TileType : TypeDef<Tile_Dialect, "Tile"> {
+  let mnemonic = "tile";
+  let summary = "A matrix, as a value";
+  let description = [{
+    Layout resolution gives it a `home`: the type of the buffer that holds it.
+  }];
+  let parameters = (ins "int64_t":$rows, "int64_t":$columns,
+                        "::mlir::Type":$elementType,
+                        OptionalParameter<"::tirx::BufferType">:$home);
+  let assemblyFormat =
+      "`<` $rows `,` $columns `,` $elementType (`,` qualified($home)^)? `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    ::llvm::SmallVector<int64_t, 2> getShape() const {
+      return {getRows(), getColumns()};
+    }
+    unsigned getElementBits() const { return getStorageBits(getElementType()); }
+    int64_t getBytes() const {
+      return getRows() * getColumns() * getElementBits() / 8;
+    }
+    bool isIn(Space space) const {
+      return getHome() && getHome().getSpace() == space;
+    }
+    TileType withHome(Space space, const Layout &layout) const;
+    /// The result has no home.
+    TileType transpose() const {
+      return get(getContext(), getColumns(), getRows(), getElementType(), {});
+    }
+  }];
+}
+
+def Tile_SumType : TypeDef<Tile_Dialect, "Sum"> {
+  let mnemonic = "sum";
+  let summary = "An accumulator that the tensor cores update in place";
+}
+
+def Tile_ChannelType : TypeDef<Tile_Dialect, "Channel"> {
+  let mnemonic = "channel";
+  let summary = "The barriers of a ring of buffers";
+}
+
+def Tile_Region : Type<CPred<"::llvm::isa<::tirx::RegionType>($_self)">,
+                       "region", "::tirx::RegionType">;

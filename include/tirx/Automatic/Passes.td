@@ -1,0 +1,58 @@
+//===- Passes.td - From tile programs to the explicit level ---------------===//
+//
+// In the order in which they run. Each leaves an explicit kernel alone.
+//
+//===----------------------------------------------------------------------===//
+
+include "mlir/Pass/PassBase.td"
+
+class TilePass<string name> : Pass<name, "::tirx::KernelOp"> {
+  let dependentDialects = ["::tirx::tile::TileDialect"];
+}
+
+def CheckTileProgram : TilePass<"tile-check-program"> {
+  let summary = "Reports what has no sequential meaning";
+}
+
+def AddAlignedVariant : Pass<"tile-add-aligned-variant", "::mlir::ModuleOp"> {
+  let summary = "Adds a guarded kernel in which dynamic strides suit TMA";
+}
+
+def FuseMaps : TilePass<"tile-fuse-maps"> {
+  let summary = "Merges elementwise operations, and folds transposes away";
+}
+
+def FormAccumulators : TilePass<"tile-form-accumulators"> {
+  let summary = "Turns chains of products into updates in place";
+}
+
+def ResolveLayouts : TilePass<"tile-resolve-layouts"> {
+  let summary = "Gives each tile a memory space and a layout";
+}
+
+def ScheduleTiles : TilePass<"tile-schedule-tiles"> {
+  let summary = "Deals the tile loop out to CTAs, alone or in pairs";
+  let options = [
+    Option<"cluster", "cluster", "int", "0",
+           "The CTAs in a cluster; 0 for the loop's own suggestion">];
+}
+
+def InsertPipelines : TilePass<"tile-insert-pipelines"> {
+  let summary = "Puts tiles in buffers, and channels between their actors";
+  let options = [
+    Option<"stages", "stages", "int", "0",
+           "The depth of the rings of loads; 0 for what fits">,
+    Option<"pipeline", "pipeline", "bool", "true",
+           "Whether a ring may have several slots">];
+}
+
+def SpecializeWarps : TilePass<"tile-specialize-warps"> {
+  let summary = "Gives the actors their threads";
+  let options = [
+    Option<"specialize", "specialize", "bool", "true",
+           "Whether actors get warps of their own">];
+}
+
+def LowerChannels : TilePass<"tile-lower-channels"> {
+  let summary = "Turns channels into mbarriers, phases, counts and fences";
+}

@@ -1,0 +1,119 @@
+//===- ProgramOps.td - What the author of a tile program writes -----------===//
+//
+// A region of a tensor stands for a matrix: its last dimension longer than 1
+// gives the columns, and the others the rows.
+//
+//===----------------------------------------------------------------------===//
+
+def Tile_LoopOp : Tile_Op<"loop", [SingleBlock, NoTerminator]> {
+  let summary = "Runs its body for each point of a grid, in no given order";
+  let description = [{
+    `band` is how many rows of the last two dimensions are walked together,
+    column by column. `cluster` is the number of CTAs that the author suggests.
+  }];
+  let arguments = (ins Variadic<I32>:$extents, OptionalAttr<I32Attr>:$band,
+                       OptionalAttr<I32Attr>:$cluster);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = "`[` $extents `]` attr-dict-with-keyword $bodyRegion";
+  let hasVerifier = 1;
+}
+
+def Tile_LoadOp : Tile_Op<"load"> {
+  let summary = "Reads a region of a tensor, with zeros past its edges";
+  let description = [{
+    `dispatch` insists on `tma` or `threads`. Layout resolution sets `actor` on
+    a load into shared memory.
+  }];
+  let arguments = (ins Arg<Tile_Region, "", [MemRead]>:$source,
+                       UnitAttr:$transposed, OptionalAttr<StrAttr>:$dispatch,
+                       OptionalAttr<Tile_Actor>:$actor,
+                       Tile_PairingAttr:$pairing);
+  let results = (outs Tile_TileType:$result);
+  let assemblyFormat =
+      "$source attr-dict `:` type($source) `->` qualified(type($result))";
+  let hasVerifier = 1;
+}
+
+def Tile_StoreOp : Tile_Op<"store"> {
+  let summary = "Writes the part of a region that is inside its tensor";
+  let description = [{
+    `dispatch` insists on `tma` or `threads`. Layout resolution sets `may_stage`
+    if the tile could leave through shared memory and TMA.
+  }];
+  let arguments = (ins Tile_Region:$target, Tile_TileType:$value,
+                       UnitAttr:$transposed, OptionalAttr<StrAttr>:$dispatch,
+                       UnitAttr:$may_stage);
+  let assemblyFormat = "$target `,` $value attr-dict `:` type(operands)";
+  let hasVerifier = 1;
+}
+
+def Tile_MapOp : Tile_Op<"map", [SingleBlock, RecursiveMemoryEffects]> {
+  let summary = "Computes each element from the same element of the inputs";
+  let description = [{
+    The body takes an element of each input, then the row and the column. An
+    input is broadcast along its dimensions of extent 1.
+  }];
+  let arguments = (ins Variadic<Tile_TileType>:$inputs);
+  let results = (outs Tile_TileType:$result);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = [{
+    `(` $inputs `)` attr-dict `:` functional-type(operands, results) $bodyRegion
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Tile_ReduceOp : Tile_Op<"reduce", [SingleBlock, RecursiveMemoryEffects]> {
+  let summary = "Combines the elements along `axis`, which keeps extent 1";
+  let arguments = (ins Tile_TileType:$source, I32Attr:$axis);
+  let results = (outs Tile_TileType:$result);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = [{
+    $source `over` $axis attr-dict `:` functional-type(operands, results)
+    $bodyRegion
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_TransposeOp : Tile_Op<"transpose", [Pure]> {
+  let summary = "Swaps rows and columns";
+  let arguments = (ins Tile_TileType:$source);
+  let results = (outs Tile_TileType:$result);
+  let assemblyFormat = "$source attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Tile_MatmulOp : Tile_Op<"matmul", [Pure, AllTypesMatch<["c", "result"]>]> {
+  let summary = "C[M, N] + A[M, K] x B[N, K] transposed";
+  let description = [{
+    `trans_a` and `trans_b` take A as [K, M] and B as [K, N].
+  }];
+  let arguments = (ins Tile_TileType:$c, Tile_TileType:$a, Tile_TileType:$b,
+                       UnitAttr:$trans_a, UnitAttr:$trans_b);
+  let results = (outs Tile_TileType:$result);
+  let assemblyFormat = [{
+    $c `,` $a `,` $b attr-dict `:` qualified(type($c)) `,` qualified(type($a))
+    `,` qualified(type($b))
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_ItemOp : Tile_Op<"item", [Pure]> {
+  let summary = "The only element of a tile, as a scalar";
+  let arguments = (ins Tile_TileType:$source);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$source attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Tile_PinOp : Tile_Op<"pin"> {
+  let summary = "Takes a choice away from layout resolution";
+  let description = [{
+    `space` is `registers`, `shared` or `tmem`; `swizzle` is the bytes in a
+    swizzled row, 16 for none; `distribution` is `mma` or `coalesced`.
+  }];
+  let arguments = (ins Tile_TileType:$value, OptionalAttr<StrAttr>:$space,
+                       OptionalAttr<I32Attr>:$swizzle,
+                       OptionalAttr<StrAttr>:$distribution);
+  let assemblyFormat = "$value attr-dict `:` qualified(type($value))";
+  let hasVerifier = 1;
+}

@@ -1,0 +1,124 @@
+//===- ScheduleOps.td - What the passes make of a tile program ------------===//
+//
+// Until warps are specialized, a kernel with these ops is still correct, and
+// free of deadlock, when one agent runs it from top to bottom. Each role then
+// runs a projection of that order, so no cycle of waits can form.
+//
+//===----------------------------------------------------------------------===//
+
+def Tile_SumOp : Tile_Op<"sum"> {
+  let summary = "Starts an accumulator, from `initial` or from zero";
+  let description = [{ One `tile.read` in the same block ends it. }];
+  let arguments = (ins Optional<Tile_TileType>:$initial,
+                       Tile_PairingAttr:$pairing);
+  let results = (outs Tile_SumType:$result);
+  let assemblyFormat = "($initial^ `:` qualified(type($initial)))? attr-dict";
+  let extraClassDeclaration = [{ ReadOp getRead(); }];
+}
+
+def Tile_MmaOp : Tile_Op<"mma"> {
+  let summary = "Adds a product to an accumulator, as `tile.matmul` does";
+  let arguments = (ins Tile_SumType:$sum, Tile_TileType:$a, Tile_TileType:$b,
+                       UnitAttr:$trans_a, UnitAttr:$trans_b);
+  let assemblyFormat = [{
+    $sum `,` $a `,` $b attr-dict `:` qualified(type($a)) `,` qualified(type($b))
+  }];
+}
+
+def Tile_ReadOp : Tile_Op<"read"> {
+  let summary = "Ends an accumulator, and gives its value in registers";
+  let arguments = (ins Tile_SumType:$sum);
+  let results = (outs Tile_TileType:$result);
+  let assemblyFormat = "$sum attr-dict `:` qualified(type($result))";
+}
+
+def Tile_ConvertOp : Tile_Op<"convert", [Pure]> {
+  let summary = "The same matrix in another home";
+  let arguments = (ins Tile_TileType:$source);
+  let results = (outs Tile_TileType:$result);
+  let assemblyFormat = "$source attr-dict `:` functional-type(operands, results)";
+}
+
+def Tile_OnOp : Tile_Op<"on", [SingleBlock, NoRegionArguments]> {
+  let summary = "Work that only one actor does";
+  let description = [{
+    Only `compute` gives results, and no other actor may depend on them.
+  }];
+  let arguments = (ins Tile_Actor:$actor);
+  let results = (outs Variadic<AnyType>:$values);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat =
+      "$actor (`->` type($values)^)? attr-dict-with-keyword $bodyRegion";
+}
+
+def Tile_ChannelOp : Tile_Op<"channel"> {
+  let summary = "Declares a ring of `depth` slots, filled and emptied in order";
+  let description = [{
+    `producer` fills each slot, and the issuer, the compute warps or both read
+    it. A channel that the issuer fills is in TMEM. Specializing warps sets
+    `producer_warps`, the number of warps that commit.
+  }];
+  let arguments = (ins StrAttr:$name, I32Attr:$depth, Tile_Actor:$producer,
+                       UnitAttr:$to_issuer, UnitAttr:$to_compute,
+                       Tile_PairingAttr:$pairing,
+                       DefaultValuedAttr<I32Attr, "1">:$producer_warps);
+  let results = (outs Tile_ChannelType:$result);
+  let assemblyFormat = "$name `from` $producer attr-dict";
+}
+
+def Tile_AcquireOp : Tile_Op<"acquire"> {
+  let summary = "The producer waits for its next slot to be empty";
+  let arguments = (ins Tile_ChannelType:$channel);
+  let assemblyFormat = "$channel attr-dict";
+}
+
+def Tile_FetchOp : Tile_Op<"fetch"> {
+  let summary = "Starts a TMA load into the slot acquired in the same block";
+  let arguments = (ins Tile_ChannelType:$channel, Tile_Region:$dst,
+                       Tile_Region:$src, UnitAttr:$multicast);
+  let assemblyFormat =
+      "$channel `,` $dst `,` $src attr-dict `:` type($dst) `,` type($src)";
+}
+
+def Tile_CommitOp : Tile_Op<"commit"> {
+  let summary = "The slot is full once the producer's work so far is done";
+  let arguments = (ins Tile_ChannelType:$channel);
+  let assemblyFormat = "$channel attr-dict";
+}
+
+def Tile_WaitOp : Tile_Op<"wait"> {
+  let summary = "A reader waits for its next slot to be full";
+  let arguments = (ins Tile_ChannelType:$channel, Tile_Actor:$reader);
+  let assemblyFormat = "$channel `by` $reader attr-dict";
+}
+
+def Tile_ReleaseOp : Tile_Op<"release"> {
+  let summary = "A reader is done with its slot, or with the `previous` one";
+  let description = [{
+    `by_threads` says that ordinary loads read it, not only the tensor cores.
+  }];
+  let arguments = (ins Tile_ChannelType:$channel, Tile_Actor:$reader,
+                       UnitAttr:$previous, UnitAttr:$by_threads);
+  let assemblyFormat = "$channel `by` $reader attr-dict";
+}
+
+def Tile_SlotOp : Tile_Op<"slot"> {
+  let summary = "The slot that `reader` last waited for, or the one acquired";
+  let arguments = (ins Tile_ChannelType:$channel,
+                       OptionalAttr<Tile_Actor>:$reader);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$channel (`of` $reader^)? attr-dict";
+}
+
+def Tile_TmemOp : Tile_Op<"tmem"> {
+  let summary = "The address of TMEM columns that last for the whole kernel";
+  let arguments = (ins I32Attr:$columns, Tile_PairingAttr:$pairing);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$columns attr-dict";
+}
+
+def Tile_TeamOp : Tile_Op<"team"> {
+  let summary = "Declares how many warpgroups hold the register tiles";
+  let arguments = (ins I32Attr:$warpgroups);
+  let assemblyFormat = "$warpgroups attr-dict";
+}

@@ -1,0 +1,5 @@
+//===- Tile.td - The dialect of the automatic level -----------------------===//
+
+include "tirx/Automatic/Base.td"
+include "tirx/Automatic/ProgramOps.td"
+include "tirx/Automatic/ScheduleOps.td"

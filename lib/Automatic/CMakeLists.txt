@@ -1,0 +1,13 @@
+tirx_tablegen(
+  TirxAutomaticIncludes Automatic/Tile.td
+  Dialect.h.inc -gen-dialect-decls Dialect.cpp.inc -gen-dialect-defs
+  Enums.h.inc -gen-enum-decls Enums.cpp.inc -gen-enum-defs
+  Ops.h.inc -gen-op-decls Ops.cpp.inc -gen-op-defs
+  Types.h.inc -gen-typedef-decls Types.cpp.inc -gen-typedef-defs)
+tirx_tablegen(TirxAutomaticPassIncludes Automatic/Passes.td Passes.h.inc
+              "-gen-pass-decls -name Automatic")
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+tirx_add_library(TirxAutomatic MLIR SOURCES ${sources}
+                 LINK TirxDialect MLIRPass MLIRTransformUtils)
+add_dependencies(TirxAutomatic TirxAutomaticIncludes TirxAutomaticPassIncludes)

@@ -1,0 +1,135 @@
+//===- LowerProducts.cpp - Accumulators in registers or in TMEM -----------===//
+//
+// The first product into a sum of zeros overwrites it. Where control flow hides
+// which is first, wgmma starts from cleared registers, and tcgen05.mma asks a
+// flag, as does the reader of a sum that may have had no product at all.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Lowering.h"
+
+#include "Homes.h"
+
+using namespace mlir;
+
+namespace tirx::tile {
+
+/// The first product of `sum`, if it runs whenever the sum does.
+static MmaOp getCertainFirst(SumOp sum) {
+  return dyn_cast<MmaOp>(getUses(sum).first);
+}
+
+/// Whether some product runs whenever the sum does.
+static bool isNeverEmpty(SumOp sum) {
+  return llvm::any_of(sum->getUsers(), [&](Operation *user) {
+    if (!isa<MmaOp>(user))
+      return false;
+    while (user->getBlock() != sum->getBlock()) {
+      auto loop = dyn_cast<scf::ForOp>(user = user->getParentOp());
+      std::optional<APInt> trips =
+          loop ? loop.getStaticTripCount() : std::nullopt;
+      if (!trips || trips->isZero())
+        return false;
+    }
+    return true;
+  });
+}
+
+Value Lowering::isEmpty(TileBuilder &builder, SumOp sum, Operation *at) {
+  if (Value flag = emptyFlags.lookup(sum))
+    return GetOp::create(builder, builder.getI1Type(), flag);
+  return builder.boolean(!sum.getInitial() && at == getCertainFirst(sum));
+}
+
+void Lowering::lower(TileBuilder &builder, SumOp op) {
+  bool overwrites = !op.getInitial() && getCertainFirst(op);
+  if (overwrites)
+    return;
+  if (hasTmem) {
+    Value flag = VarOp::create(
+        builder, VarType::get(builder.getContext(), builder.getI1Type()),
+        nullptr);
+    SetOp::create(builder, flag, builder.boolean(true));
+    emptyFlags[op] = flag;
+    return;
+  }
+  builder.on(Actor::Compute, [&] {
+    Value sum = builder.whole(getRegisters(op.getRead()));
+    if (op.getInitial())
+      builder.copy(sum, builder.whole(getRegisters(op.getInitial())));
+    else
+      builder.map(sum, {}, [&](ValueRange) {
+        return builder.zero(builder.getF32Type());
+      });
+  });
+}
+
+/// `count` rows of a matrix in a ring's slot, or columns if it is `transposed`.
+static Value takeRows(TileBuilder &builder, Value region, bool transposed,
+                      int64_t first, int64_t count) {
+  auto slice = region.getDefiningOp<SliceOp>();
+  SmallVector<int64_t> shape(slice.getType().getShape());
+  SmallVector<Value> starts(slice.getStarts());
+  shape[1 + transposed] = count;
+  starts[1 + transposed] = builder.i32(first);
+  return builder.slice(slice.getBuffer(), shape, starts);
+}
+
+void Lowering::lower(TileBuilder &builder, MmaOp op) {
+  auto sum = op.getSum().getDefiningOp<SumOp>();
+  Actor actor = hasTmem ? Actor::Issuer : Actor::Compute;
+  auto getOperand = [&](Value tile) {
+    return getTileType(tile).isIn(Space::Shared)
+               ? rings.getRegion(builder, tile.getDefiningOp(), actor)
+               : builder.whole(getRegisters(tile));
+  };
+  builder.on(actor, [&] {
+    Value a = getOperand(op.getA());
+    Value b = getOperand(op.getB());
+    Value adds = builder.createOrFold<arith::XOrIOp>(isEmpty(builder, sum, op),
+                                                     builder.boolean(true));
+    if (!hasTmem) {
+      WgmmaFenceOp::create(builder);
+      WgmmaOp::create(builder, builder.whole(getRegisters(sum.getRead())), a, b,
+                      adds, op.getTransA(), op.getTransB());
+      WgmmaCommitOp::create(builder);
+      return;
+    }
+    Value c = rings.getRegion(builder, sum, std::nullopt);
+    int64_t rows = sum.getRead().getType().getRows();
+    int64_t block = getTmemBlockRows(rows);
+    for (int64_t row = 0; row < rows; row += block)
+      Tcgen05MmaOp::create(builder, takeRows(builder, c, false, row, block),
+                           takeRows(builder, a, op.getTransA(), row, block), b,
+                           adds, op.getTransA(), op.getTransB(),
+                           sum.getPairing() == Pairing::Joint ? 2 : 1);
+  });
+  // Every actor keeps its own copy of the flag.
+  if (Value flag = emptyFlags.lookup(sum))
+    SetOp::create(builder, flag, builder.boolean(false));
+}
+
+void Lowering::lower(TileBuilder &builder, ReadOp op) {
+  if (!hasTmem)
+    return;
+  auto sum = op.getSum().getDefiningOp<SumOp>();
+  builder.on(Actor::Compute, [&] {
+    Value held = builder.whole(getRegisters(op));
+    auto load = [&] {
+      TmemCopyOp::create(builder, held,
+                         rings.getRegion(builder, sum, Actor::Compute));
+      TmemWaitOp::create(builder);
+    };
+    if (isNeverEmpty(sum))
+      return load();
+    auto branch = scf::IfOp::create(builder, isEmpty(builder, sum, op),
+                                    /*withElseRegion=*/true);
+    builder.setInsertionPoint(branch.thenYield());
+    builder.map(held, {},
+                [&](ValueRange) { return builder.zero(builder.getF32Type()); });
+    builder.setInsertionPoint(branch.elseYield());
+    load();
+  });
+}
+
+} // namespace tirx::tile

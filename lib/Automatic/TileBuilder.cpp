@@ -1,0 +1,91 @@
+//===- TileBuilder.cpp - Shorthands for lowering tiles --------------------===//
+
+#include "TileBuilder.h"
+
+using namespace mlir;
+
+namespace tirx::tile {
+
+const Layout &getLayout(Value buffer) {
+  return getBufferType(buffer).getLayout().getValue();
+}
+
+OnOp TileBuilder::on(Actor actor, function_ref<void()> body) {
+  auto op = OnOp::create(*this, TypeRange(), actor);
+  InsertionGuard guard(*this);
+  createBlock(&op.getBodyRegion());
+  setInsertionPoint(YieldOp::create(*this, ValueRange()));
+  body();
+  return op;
+}
+
+Value TileBuilder::allocate(Space space, int64_t bytes, int64_t alignment) {
+  return AllocOp::create(*this, getAddressType(getContext(), space), space,
+                         bytes, alignment, /*name=*/nullptr);
+}
+
+Value TileBuilder::view(Value base, ArrayRef<int64_t> shape, Type elementType,
+                        Space space, const Layout &layout, StringRef name) {
+  return ViewOp::create(*this,
+                        BufferType::get(getContext(), shape, elementType, space,
+                                        LayoutAttr::get(getContext(), layout)),
+                        base, name);
+}
+
+Value TileBuilder::allocateRegisters(BufferType home) {
+  return ViewOp::create(*this, home,
+                        allocate(Space::Local, home.getStorageBytes(), 16));
+}
+
+Value TileBuilder::reshape(Value buffer, ArrayRef<int64_t> shape,
+                           const Layout &layout) {
+  BufferType type = getBufferType(buffer);
+  Value result = view(getView(buffer).getBase(), shape, type.getElementType(),
+                      type.getSpace(), layout);
+  if (Value offset = getView(buffer).getOffset())
+    getView(result).getOffsetMutable().assign(offset);
+  return result;
+}
+
+Value TileBuilder::transpose(Value matrix) {
+  ArrayRef<int64_t> shape = getBufferType(matrix).getShape();
+  return reshape(matrix, {shape[1], shape[0]},
+                 *getLayout(matrix).permute(shape, {1, 0}));
+}
+
+Value TileBuilder::slice(Value buffer, ArrayRef<int64_t> shape,
+                         ValueRange starts) {
+  SmallVector<Value> all(starts);
+  all.resize(shape.size(), i32(0));
+  return SliceOp::create(*this, RegionType::get(getContext(), shape), buffer,
+                         all);
+}
+
+void TileBuilder::copy(Value dst, Value src, bool masked) {
+  CopyOp::create(*this, Scope::Warpgroup, dst, src, /*matrix=*/false, masked);
+}
+
+void TileBuilder::map(Value region, ValueRange inputs,
+                      function_ref<Value(ValueRange)> element) {
+  auto op = tirx::MapOp::create(*this, Scope::Warpgroup, region, inputs);
+  InsertionGuard guard(*this);
+  Block *body = createBlock(&op.getBodyRegion());
+  for (Value input : inputs)
+    body->addArgument(getBufferType(input).getElementType(), getLoc());
+  YieldOp::create(*this, element(body->getArguments()));
+}
+
+void TileBuilder::syncCompute() {
+  // Barrier 0 is the whole CTA's.
+  NamedBarrierOp::create(
+      *this, i32(1), i32(getComputeWarpgroups(getKernel()) * warpgroupSize));
+}
+
+void TileBuilder::whenFirstOf(int64_t warp, function_ref<void()> body) {
+  when(compare(Predicate::eq, id(IdKind::Warp), warp), [&] {
+    when(ElectOp::create(*this), body);
+    SyncOp::create(*this, Scope::Warp);
+  });
+}
+
+} // namespace tirx::tile

@@ -1,0 +1,51 @@
+//===- TileBuilder.h - Shorthands for lowering tiles ------------*- C++ -*-===//
+
+#ifndef TIRX_LIB_AUTOMATIC_TILEBUILDER_H
+#define TIRX_LIB_AUTOMATIC_TILEBUILDER_H
+
+#include "tirx/Automatic/Ops.h"
+#include "tirx/Dialect/Builder.h"
+
+namespace tirx::tile {
+
+class TileBuilder : public Builder {
+public:
+  using Builder::Builder;
+
+  /// Runs `body` inside a new `tile.on`.
+  OnOp on(Actor actor, llvm::function_ref<void()> body);
+
+  Value allocate(Space space, int64_t bytes, int64_t alignment);
+  Value view(Value base, llvm::ArrayRef<int64_t> shape, mlir::Type elementType,
+             Space space, const Layout &layout, llvm::StringRef name = {});
+  /// New registers of type `home`.
+  Value allocateRegisters(BufferType home);
+  /// The same storage under another shape and layout.
+  Value reshape(Value buffer, llvm::ArrayRef<int64_t> shape,
+                const Layout &layout);
+  Value transpose(Value matrix);
+
+  /// The region of `shape` at `starts`; indices that are left out are zero.
+  Value slice(Value buffer, llvm::ArrayRef<int64_t> shape,
+              mlir::ValueRange starts = {});
+  Value whole(Value buffer) {
+    return slice(buffer, getBufferType(buffer).getShape());
+  }
+
+  /// A copy in which one side is a register tile.
+  void copy(Value dst, Value src, bool masked = false);
+  /// Sets each element of `region` to `element(its values in inputs)`.
+  void map(Value region, mlir::ValueRange inputs,
+           llvm::function_ref<Value(mlir::ValueRange)> element);
+
+  /// A barrier among the compute warps.
+  void syncCompute();
+  /// Runs `body` in one thread of the CTA's warp number `warp`.
+  void whenFirstOf(int64_t warp, llvm::function_ref<void()> body);
+};
+
+const Layout &getLayout(mlir::Value buffer);
+
+} // namespace tirx::tile
+
+#endif // TIRX_LIB_AUTOMATIC_TILEBUILDER_H
