@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <filesystem>
 #include <fstream>
 
 namespace tirx::sim {
@@ -49,6 +50,10 @@ static std::string_view nameOf(Severity severity) {
 /// The source line with a caret under it; empty if it cannot be read.
 static std::string quote(const Location &location) {
   constexpr size_t longestQuote = 240;
+  // The PTX may name anything, such as a pipe.
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(location.file, error))
+    return "";
   std::ifstream file(location.file);
   std::string line;
   for (uint32_t number = 0; number < location.line; ++number)

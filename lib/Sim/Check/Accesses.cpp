@@ -43,8 +43,10 @@ void ClusterChecker::touchMemory(Touch &touch) {
                      ctas[rank].shared[sharedOffsetOf(touch.line) / lineSize]);
   bool isOwn = cluster.warps[record.warp].cta.rank == rank;
   FindingKind kind = isOwn ? FindingKind::MissingWait : FindingKind::Race;
+  // CUTLASS does not wait for its last stores.
+  bool isCommon = isOwn && record.engine == Engine::BulkRead;
   if (isNew(kind, *record.instruction, *record.instruction))
-    report(kind, Severity::Error, record,
+    report(kind, isCommon ? Severity::Warning : Severity::Error, record,
            {isWrite(record.kind) ? "writes " : "reads ",
             describePlace(touch, record.bytes),
             isOwn ? " after its CTA has exited; nothing waits for it"

@@ -35,6 +35,8 @@ struct WarpState {
   /// up to which its lanes are ordered with each other.
   Time time = 1;
   Time lastIssue = 0;
+  /// What the lanes of one instruction issue counts as one operation.
+  bool isIssuing = false;
   Clock clock;
   /// 0 for an engine that it has not used.
   std::array<Agent, engineCount> agents{};

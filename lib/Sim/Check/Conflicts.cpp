@@ -164,7 +164,10 @@ void ClusterChecker::checkConflict(const Touch &touch, const Record &earlier) {
                     " without waiting for its own load",
                     describeWait(earlier.engine));
   case Flaw::NoProxyFence:
-    return complain(MissingFence, Severity::Error,
+    // Triton leaves the fence out after `cp.async`.
+    return complain(MissingFence,
+                    earlier.engine == Engine::Copy ? Severity::Warning
+                                                   : Severity::Error,
                     " through the async proxy, but no `fence.proxy.async` "
                     "follows the earlier write",
                     " through the generic proxy");

@@ -29,10 +29,20 @@ void ClusterChecker::checkUse(const Record &user, const Clock &clock,
              other, {note});
   };
   const Record &init = state.initialization;
-  if (init.warp != user.warp &&
-      clock.local.get(init.agent, View::Ordered) < init.time)
+  auto follows = [&](View view) {
+    return init.warp == user.warp ||
+           clock.local.get(init.agent, view) >= init.time;
+  };
+  if (!follows(View::Reached))
     complain(", which may not be initialized yet", &init,
              "initializes it, and no barrier lies between the two");
+  else if (!follows(View::Ordered) &&
+           isNew(FindingKind::MissingFence, *init.instruction,
+                 *init.instruction))
+    report(FindingKind::MissingFence, Severity::Warning, user,
+           {"uses the mbarrier ", cluster.describe(barrier.address),
+            ", but only a relaxed barrier has published it"},
+           &init, {"initializes it, and no `fence.mbarrier_init` follows"});
   if (state.overwrite)
     complain(", which has been overwritten", &*state.overwrite,
              "writes data there");

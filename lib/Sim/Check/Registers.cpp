@@ -39,6 +39,7 @@ void ClusterChecker::reportEarlyUse(const Warp &warp,
 
 void ClusterChecker::execute(const Warp &warp) {
   const Instruction &instruction = warp.getInstruction();
+  warps[warp.id].isIssuing = false;
   if (instruction.members)
     synchronizeLanes(warp);
   std::vector<RegisterState> &registers = warps[warp.id].registers;
@@ -70,24 +71,22 @@ void ClusterChecker::holdRegisters(const Warp &warp, Engine engine) {
   bool isTouched = false;
   auto hold = [&](RegisterState &state, bool isResult) {
     isTouched |= state.isTouched;
-    state = {&instruction, owner.time, engine, isResult};
+    state = {&instruction, owner.lastIssue, engine, isResult};
   };
   for (Reg reg : instruction.writes)
     hold(owner.registers[rowOf(reg)], /*isResult=*/true);
   for (Reg reg : instruction.reads) {
     RegisterState &state = owner.registers[rowOf(reg)];
-    if (state.time == owner.time)
+    if (state.time == owner.lastIssue)
       continue;
     if (state.isResult && isPending(warp, state))
       reportEarlyUse(warp, state);
-    // The other operands of a `wgmma` are descriptors and a predicate.
-    if (engine == Engine::Wgmma && reg.bits == 32)
-      hold(state, /*isResult=*/false);
+    hold(state, /*isResult=*/false);
   }
 
   if (engine != Engine::Wgmma)
     return;
-  owner.lastWgmma = owner.time;
+  owner.lastWgmma = owner.lastIssue;
   if (!owner.hasEverFencedWgmma || (isTouched && !owner.hasFencedSinceWait))
     report(warp, FindingKind::MissingFence,
            {"uses registers that other instructions have written, with no "

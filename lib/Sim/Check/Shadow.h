@@ -28,10 +28,15 @@ struct Record {
   LaneMask lanes;
   Agent agent;
   /// Its `id`, which is also its own agent.
-  uint16_t warp : 10;
+  uint16_t warp : 9;
   AccessKind kind : 3;
-  Engine engine : 3;
+  Engine engine : 4;
 };
+
+static_assert(manifest::maxClusterSize * manifest::maxThreadsPerBlock /
+                      warpSize <=
+                  1 << 9 &&
+              engineCount <= 1 << 4);
 
 struct Line {
   /// Keeps for each byte the last write, and each agent's last access since.

@@ -101,14 +101,14 @@ void ClusterChecker::synchronize(const Warp &warp, uint64_t address,
 
 Ticket ClusterChecker::issue(const Warp &warp, Engine engine) {
   WarpState &state = warps[warp.id];
-  state.lastIssue = state.time;
-  if (engine == Engine::Wgmma || engine == Engine::TmemLoad ||
-      engine == Engine::TmemStore)
+  if (!std::exchange(state.isIssuing, true))
+    state.lastIssue = state.time++;
+  if (engine == Engine::Wgmma || engine == Engine::TmemLoad)
     holdRegisters(warp, engine);
-  auto issue =
-      std::make_shared<Issue>(warp, warp.getInstruction(), engine, state.time,
-                              state.clock, state.afterThreadSync);
-  issue->clock.local.follow(warp.id, state.time++);
+  auto issue = std::make_shared<Issue>(warp, warp.getInstruction(), engine,
+                                       state.lastIssue, state.clock,
+                                       state.afterThreadSync);
+  issue->clock.local.follow(warp.id, state.lastIssue);
   return issue;
 }
 

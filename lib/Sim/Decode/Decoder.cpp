@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 
 namespace tirx::sim {
 
@@ -90,6 +91,19 @@ static std::vector<Note> findInlinedCalls(const manifest::DebugTable &debug,
   return notes;
 }
 
+/// A relative path is meant from the kernel's own directory, if it is there.
+void Decoder::resolve(Location &location) {
+  auto [known, isNew] = paths.try_emplace(location.file, location.file);
+  if (isNew) {
+    std::filesystem::path path =
+        std::filesystem::path(launch.ptxPath).parent_path() / location.file;
+    std::error_code error;
+    if (std::filesystem::is_regular_file(path, error))
+      known->second = path.lexically_normal();
+  }
+  location.file = known->second;
+}
+
 uint32_t Decoder::findSite(const ptx::Statement &statement) {
   std::vector<ptx::SourcePosition> chain = statement.source;
   if (chain.empty())
@@ -109,6 +123,10 @@ uint32_t Decoder::findSite(const ptx::Statement &statement) {
     site.calls.push_back({"called from here", locate(chain[index])});
   if (site.calls.empty() && launch.debug)
     site.calls = findInlinedCalls(*launch.debug, site.location);
+  if (site.location.file != launch.ptxPath)
+    resolve(site.location);
+  for (Note &call : site.calls)
+    resolve(call.location);
   program.sites.push_back(std::move(site));
   return known->second;
 }

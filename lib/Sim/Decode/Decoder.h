@@ -77,6 +77,7 @@ private:
 
   uint32_t createLabel();
   uint32_t findLabel(const ptx::Operand &operand);
+  void resolve(Location &location);
   uint32_t findSite(const ptx::Statement &statement);
   void decodeBlock(const ptx::Statement &block);
   void decodeInstruction(const ptx::Statement &statement);
@@ -99,6 +100,7 @@ private:
   std::map<std::string_view, Reg> specials;
   std::map<const ptx::Variable *, Placement> statics;
   std::map<std::vector<ptx::SourcePosition>, uint32_t> sites;
+  std::map<std::string, std::string> paths;
   /// The next free word for a predicate; they are packed 32 to a row.
   uint32_t nextPredicate = 0;
   uint32_t dynamicAlignment = 16;

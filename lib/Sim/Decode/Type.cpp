@@ -91,6 +91,13 @@ uint64_t FloatFormat::flush(uint64_t bits) const {
              : bits & ~lowBits(fractionBits);
 }
 
+uint64_t FloatFormat::encodeFlushed(double value, Rounding rounding,
+                                    bool finite) const {
+  bool isTiny =
+      (encode(2 * value, rounding) >> fractionBits & lowBits(exponentBits)) < 2;
+  return encode(isTiny ? std::copysign(0, value) : value, rounding, finite);
+}
+
 double Type::toDouble(uint64_t value) const {
   if (!isFloat())
     return isSigned() ? double(int64_t(extend(value))) : double(extend(value));

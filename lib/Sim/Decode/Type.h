@@ -26,6 +26,10 @@ struct FloatFormat {
                   bool finite = false) const;
   /// Replaces a subnormal number by the zero of its sign.
   uint64_t flush(uint64_t bits) const;
+  /// Gives zero for what would round to less than the least normal number if
+  /// exponents had no bound.
+  uint64_t encodeFlushed(double value, Rounding rounding = Rounding::Nearest,
+                         bool finite = false) const;
 };
 
 constexpr uint64_t lowBits(unsigned count) {

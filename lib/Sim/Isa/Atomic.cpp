@@ -18,7 +18,7 @@ void emitAtomic(Form &form, Address address, unsigned bytes, Ordering ordering,
     noteStrongAccess(warp, AccessKind::Update, access, ordering);
     bool changed = false;
     for (unsigned lane : EachBit{lanes}) {
-      std::array<uint8_t, Payload::maxBytes> old;
+      Payload::Bytes old;
       std::memcpy(old.data(), access.pointers[lane], bytes);
       update(warp, access, lane);
       changed |= std::memcmp(old.data(), access.pointers[lane], bytes) != 0;
@@ -30,19 +30,22 @@ void emitAtomic(Form &form, Address address, unsigned bytes, Ordering ordering,
   });
 }
 
-void decodeCompareAndSwap(Form &form, Ordering ordering) {
-  const Type &type = form.type("b16 b32 b64");
-  Reg d = form.result(type);
+/// `atom.exch` and `atom.cas`, which move bits of any width.
+void decodeSwap(Form &form, Ordering ordering, bool compares) {
+  const Type &type = form.type("b16 b32 b64 b128");
+  Payload result = Payload::takeResults(form, type, 1);
   Address address = form.address(form.space());
-  Reg guess = form.source(type), replacement = form.source(type);
+  Payload guess = Payload::takeSources(form, type, 1);
+  Payload replacement = compares ? Payload::takeSources(form, type, 1) : guess;
   emitAtomic(form, address, type.bytes(), ordering,
              [=](Warp &warp, const LaneAccess &access, unsigned lane) {
-               uint64_t old = loadBytes(access.pointers[lane], type.bytes());
-               uint64_t value = old == type.extend(warp.get(guess, lane))
-                                    ? warp.get(replacement, lane)
-                                    : old;
-               std::memcpy(access.pointers[lane], &value, type.bytes());
-               warp.set(d, lane, old);
+               Payload::Bytes old{};
+               std::memcpy(old.data(), access.pointers[lane], access.bytes);
+               if (!compares || old == guess.read(warp, lane))
+                 replacement.store(warp, access.pointers, 1U << lane);
+               Lanes<uint8_t *> from;
+               from[lane] = old.data();
+               result.load(warp, from, 1U << lane);
              });
 }
 
@@ -50,8 +53,9 @@ void decodeAtomic(Form &form) {
   bool returns = form.getOpcode() == "atom";
   form.ignoreCachePolicy();
   Ordering ordering = form.ordering({});
-  if (returns && form.has("cas"))
-    return decodeCompareAndSwap(form, ordering);
+  if (std::optional<unsigned> swap =
+          returns ? form.choose("exch cas") : std::nullopt)
+    return decodeSwap(form, ordering, /*compares=*/*swap);
   Reduction reduction = Reduction::decode(form);
   const Type &type = *reduction.type;
   unsigned count = form.vectorLength();

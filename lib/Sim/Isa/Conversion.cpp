@@ -106,11 +106,10 @@ uint64_t Conversion::writeFloat(double value) const {
     value = 0;
   if (isScale(to))
     return encodeScale(value, rounding == Rounding::Up, staysFinite);
-  uint64_t bits = to.format.encode(value, rounding, staysFinite);
-  if (to.name == "tf32")
-    return bits << 13;
-  return flushes && to.bits == 32 && to.parts == 1 ? to.format.flush(bits)
-                                                   : bits;
+  if (flushes && to.name == "f32")
+    return to.format.encodeFlushed(value, rounding, staysFinite);
+  return to.format.encode(value, rounding, staysFinite)
+         << (to.name == "tf32" ? 13 : 0);
 }
 
 uint64_t Conversion::convert(uint64_t bits) const {

@@ -100,10 +100,7 @@ void decodeRemoteUpdate(Form &form) {
     LaneAccess access =
         warp.locate(address, payload.bytes(), lanes, /*writing=*/true);
     for (unsigned lane : EachBit{lanes}) {
-      std::array<uint8_t, Payload::maxBytes> data{};
-      Lanes<uint8_t *> staging;
-      staging[lane] = data.data();
-      payload.store(warp, staging, 1U << lane);
+      Payload::Bytes data = payload.read(warp, lane);
       Extent extent{access.addresses[lane], access.bytes};
       uint64_t barrier = warp.genericAddress(barrierAddress, lane);
       if (!isIn(Window::Shared, extent.address) ||

@@ -82,8 +82,8 @@ void FloatForm::emitInDouble(const Compute &compute) const {
             value = value > 0 ? std::min(value, 1.0) : 0;
           if (rectifies && value <= 0)
             value = 0;
-          uint64_t bits = type.format.encode(value);
-          result |= (flushes ? type.format.flush(bits) : bits)
+          result |= (flushes ? type.format.encodeFlushed(value)
+                             : type.format.encode(value))
                     << part * type.partBits();
         }
         return result;
@@ -125,6 +125,13 @@ void FloatForm::emitRounded(auto compute) const {
   else if (saturates || inputType != &type)
     emitInDouble([=](const Values &x) {
       return compute(float(x[0]), float(x[1]), float(x[2]));
+    });
+  else if (flushes)
+    // See FloatFormat::encodeFlushed.
+    emitInSingle([=](float a, float b, float c) {
+      float value = compute(a, b, c);
+      auto doubled = float(2 * compute(double(a), double(b), double(c)));
+      return std::abs(doubled) < 0x1p-125F ? std::copysign(0.0F, value) : value;
     });
   else
     emitInSingle(compute);

@@ -65,6 +65,14 @@ LaneMask Payload::store(Warp &warp, const Lanes<uint8_t *> &to,
   return changed;
 }
 
+Payload::Bytes Payload::read(Warp &warp, unsigned lane) const {
+  Bytes value{};
+  Lanes<uint8_t *> to;
+  to[lane] = value.data();
+  store(warp, to, 1U << lane);
+  return value;
+}
+
 std::unique_lock<std::mutex> lockIfGlobal(Warp &warp,
                                           const LaneAccess &access) {
   for (unsigned lane : EachBit{access.lanes})

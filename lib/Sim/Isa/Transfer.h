@@ -12,6 +12,7 @@ namespace tirx::sim {
 class Payload {
 public:
   static constexpr unsigned maxBytes = 32;
+  using Bytes = std::array<uint8_t, maxBytes>;
 
   static Payload takeResults(Form &form, const Type &type, unsigned count);
   static Payload takeSources(Form &form, const Type &type, unsigned count);
@@ -21,6 +22,9 @@ public:
   void load(Warp &warp, const Lanes<uint8_t *> &from, LaneMask lanes) const;
   /// Returns the lanes that changed memory.
   LaneMask store(Warp &warp, const Lanes<uint8_t *> &to, LaneMask lanes) const;
+
+  /// One lane's value, followed by zeros.
+  Bytes read(Warp &warp, unsigned lane) const;
 
 private:
   Payload(Form &form, const Type &type, const std::vector<Reg> &given);
