@@ -1,0 +1,52 @@
+"""Builds one kernel with tirxc or with apache-tvm, each in a process of its own."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import support
+
+
+@dataclass
+class Cost:
+    seconds: float
+    peak_megabytes: float
+
+
+def add_kernel_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", type=Path)
+    parser.add_argument("--entry")
+    parser.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME=VALUE")
+    parser.add_argument("--arch", default="sm_100a")
+    parser.add_argument("--tvm", action="store_true", help="also build with apache-tvm and nvcc")
+
+
+def measure(*command: object) -> Cost:
+    """Runs a command that must succeed."""
+    start = time.perf_counter()
+    pipe = subprocess.PIPE
+    with subprocess.Popen(list(map(str, command)), stdout=pipe, stderr=subprocess.STDOUT) as child:
+        assert child.stdout
+        printed = child.stdout.read().decode(errors="replace")
+        _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{printed}")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def with_tirxc(kernel: argparse.Namespace, output: Path) -> Cost:
+    options = support.flags(entry=kernel.entry, arch=kernel.arch)
+    defines = [f"-D{define}" for define in kernel.defines]
+    return measure(support.TIRXC, kernel.source, *options, *defines, "-o", output)
+
+
+def with_tvm(kernel: argparse.Namespace, cubin: Path) -> Cost:
+    if not kernel.entry:
+        sys.exit("--tvm needs --entry, the name of a function that returns the kernel")
+    script = Path(__file__).with_name("tvm_build.py")
+    arguments = [kernel.source, kernel.entry, kernel.arch, cubin, *kernel.defines]
+    return measure(sys.executable, script, *arguments)

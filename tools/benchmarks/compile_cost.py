@@ -1,0 +1,38 @@
+"""Times whole compiles against ptxas alone on the same PTX; see docs/back-end.md."""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import builds
+import support
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    builds.add_kernel_arguments(parser)
+    parser.add_argument("--turns", type=int, default=5, help="each step's fastest turn counts")
+    kernel = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as folder:
+        ptx, cubin = Path(folder, "kernel.ptx"), Path(folder, "kernel.cubin")
+        ptxas = [support.cuda_tool("ptxas"), "--gpu-name", kernel.arch, ptx, "-o", cubin]
+        steps: dict[str, Callable[[], builds.Cost]] = {
+            "source to PTX": lambda: builds.with_tirxc(kernel, ptx),
+            "ptxas": lambda: builds.measure(*ptxas),
+            "source to cubin": lambda: builds.with_tirxc(kernel, cubin),
+        }
+        if kernel.tvm:
+            steps["apache-tvm to cubin"] = lambda: builds.with_tvm(kernel, cubin)
+        turns = [{name: step() for name, step in steps.items()} for _ in range(kernel.turns)]
+
+    fastest = {name: min(turn[name].seconds for turn in turns) for name in steps}
+    print(f"{'':20}{'seconds':>9}{'/ ptxas':>9}{'peak MB':>9}")
+    for name, seconds in fastest.items():
+        peak = max(turn[name].peak_megabytes for turn in turns)
+        print(f"{name:20}{seconds:9.3f}{seconds / fastest['ptxas']:9.2f}{peak:9.0f}")
+
+
+if __name__ == "__main__":
+    main()
