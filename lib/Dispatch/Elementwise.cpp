@@ -150,8 +150,7 @@ LogicalResult tirx::lower(IndexBuilder &builder, CopyOp op) {
   return copy.emit();
 }
 
-/// Whether the target does `op` for two elements with one instruction.
-static bool packs(Operation &op, const Arch &arch) {
+bool tirx::packs(Operation &op, const Arch &arch) {
   if (auto narrow = dyn_cast<arith::TruncFOp>(op))
     return narrow.getIn().getType().isF32() &&
            getStorageBits(narrow.getType()) == 16;

@@ -38,6 +38,9 @@ std::optional<llvm::StringRef> copyMatrices(IndexBuilder &builder,
 /// "{$first, ...}" for `count` operands of inline PTX.
 std::string listOperands(size_t first, size_t count);
 
+/// Whether the target does `op` for two elements with one instruction.
+bool packs(mlir::Operation &op, const Arch &arch);
+
 } // namespace tirx
 
 #endif // TIRX_LIB_DISPATCH_LOWERINGS_H

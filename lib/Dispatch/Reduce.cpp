@@ -22,6 +22,7 @@ private:
   LogicalResult emitFromMemory();
   LogicalResult checkDestination(Distribution source);
 
+  bool combinesPairs();
   Value combine(Value lhs, Value rhs);
   Value combine(ArrayRef<Value> values);
   Value shuffle(Value value, int64_t laneMask);
@@ -51,10 +52,29 @@ Value Reduction::combine(Value lhs, Value rhs) {
   mapping.map(body.getArguments(), ValueRange{lhs, rhs});
   for (Operation &each : body.without_terminator())
     builder.clone(each, mapping);
-  return mapping.lookupOrDefault(body.getTerminator()->getOperand(0));
+  Value result = mapping.lookupOrDefault(body.getTerminator()->getOperand(0));
+  // The copy of a scalar op may have been given pairs.
+  result.setType(lhs.getType());
+  return result;
+}
+
+/// Whether the body is one op that the target does for two elements at once.
+bool Reduction::combinesPairs() {
+  Block &body = *op.getBody();
+  return llvm::hasNItems(body, 2) &&
+         llvm::equal(body.front().getOperands(), body.getArguments()) &&
+         body.back().getOperand(0).getDefiningOp() == &body.front() &&
+         packs(body.front(), builder.getKernel().getTarget());
 }
 
 Value Reduction::combine(ArrayRef<Value> values) {
+  if (values.size() >= 4 && values.size() % 2 == 0 &&
+      !isa<VectorType>(values.front().getType()) && combinesPairs()) {
+    SmallVector<Value> pairs;
+    for (size_t first = 0; first < values.size(); first += 2)
+      pairs.push_back(builder.pack(values.slice(first, 2)));
+    return combine(builder.unpack(combine(pairs)));
+  }
   // Long lists run as independent chains, which hides each step's latency.
   size_t chains = std::clamp<size_t>(values.size() / 16, 1, 4);
   SmallVector<Value> partial(values.take_front(chains));

@@ -16,6 +16,10 @@ static constexpr int64_t maxImplicitTrips = 512;
 /// The number of ops that a loop may grow to without being asked.
 static constexpr int64_t maxImplicitSize = 16384;
 
+/// The trips of a ring loop that become one, and the most ops that it may have.
+static constexpr int64_t ringTrips = 4;
+static constexpr int64_t maxRingSize = 250;
+
 static bool isLocal(Value pointer) {
   while (auto step = pointer.getDefiningOp<LLVM::GEPOp>())
     pointer = step.getBase();
@@ -42,6 +46,22 @@ static std::optional<int64_t> getShortTripCount(scf::ForOp loop) {
   if (!trips || trips->ugt(maxImplicitTrips))
     return std::nullopt;
   return trips->getZExtValue();
+}
+
+/// Whether the loop only passes the slots of a ring to asynchronous units. It
+/// is then mostly slot and phase arithmetic, which unrolling folds.
+static bool isRingLoop(scf::ForOp loop) {
+  std::optional<APInt> trips = loop.getStaticTripCount();
+  if (!trips || trips->urem(ringTrips) != 0)
+    return false;
+  bool waits = false;
+  WalkResult walked = loop.getBody()->walk([&](Operation *op) {
+    waits |= isa<MbarrierWaitOp>(op);
+    return isa<LoopLikeOpInterface, WgmmaCommitOp, TmemWaitOp>(op)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  });
+  return waits && !walked.wasInterrupted();
 }
 
 /// A `count` of 0 stands for all trips.
@@ -74,6 +94,10 @@ static int64_t annotateLoopsIn(Operation *op) {
           loop->getAttrOfType<IntegerAttr>(TirxDialect::unrollAttrName)) {
     annotate(loop, count.getInt());
     return size;
+  }
+  if (size <= maxRingSize && isRingLoop(loop) && !indexesLocalArray(loop)) {
+    annotate(loop, ringTrips);
+    return ringTrips * size;
   }
   std::optional<int64_t> trips = getShortTripCount(loop);
   if (!trips || *trips * size > maxImplicitSize || !indexesLocalArray(loop))

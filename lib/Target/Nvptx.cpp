@@ -2,6 +2,7 @@
 
 #include "Nvptx.h"
 
+#include "HoistInvariants.h"
 #include "PackedPairs.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
@@ -27,12 +28,12 @@ using namespace llvm;
 static constexpr StringLiteral optimizations =
     "always-inline,globaldce,function("
     "sroa<modify-cfg>,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion,loop-unroll-full),"
+    "loop(loop-rotate),loop(indvars,loop-deletion,loop-unroll-full),"
     "sroa<modify-cfg>,infer-address-spaces,correlated-propagation,sccp,"
-    "early-cse<memssa>,simplifycfg,reassociate,loop-unroll<O3>,sroa<modify-cfg>"
-    ","
-    "instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,div-rem-pairs,"
-    "infer-alignment,simplifycfg)";
+    "early-cse<memssa>,simplifycfg,reassociate,loop-unroll<O3>,sccp,"
+    "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(licm<no-allowspeculation>),hoist-invariants,adce,div-rem-pairs,"
+    "infer-alignment,simplifycfg,sink)";
 
 static void initializeNvptx() {
   LLVMInitializeNVPTXTargetInfo();
@@ -94,6 +95,14 @@ static void optimize(Module &module, TargetMachine &machine) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.registerPipelineParsingCallback(
+      [](StringRef name, FunctionPassManager &passes,
+         ArrayRef<PassBuilder::PipelineElement>) {
+        if (name != "hoist-invariants")
+          return false;
+        passes.addPass(tirx::HoistInvariantsPass());
+        return true;
+      });
   ModulePassManager passes;
   cantFail(builder.parsePassPipeline(passes, optimizations));
   passes.run(module, modules);

@@ -20,6 +20,10 @@ tirx.kernel "k" attributes {arch = "sm_90a", block = array<i64: 32, 1, 1>, clust
   scf.for %i = %c0 to %c64 step %c4 : i32 {
     tirx.sync cta
   } {tirx.unroll = 4 : i32}
+  // CHECK: } {loop_annotation = {{.*}}<count = 4 : i32>
+  scf.for %i = %c0 to %c64 step %c4 : i32 {
+    tirx.mbarrier_wait %shared, %c0 : !llvm.ptr<3>
+  }
   // CHECK-NOT: loop_annotation
   scf.for %i = %c0 to %c64 step %c4 : i32 {
     %at = llvm.getelementptr %shared[%i] : (!llvm.ptr<3>, i32) -> !llvm.ptr<3>, i8

@@ -38,7 +38,8 @@ def AnnotateLoops : Pass<"tirx-annotate-loops", "::tirx::KernelOp"> {
   let summary = "Tells LLVM which loops to unroll";
   let description = [{
     Besides those with `tirx.unroll`, a short loop that indexes a local array is
-    unrolled fully, so that the array can live in registers.
+    unrolled fully, so that the array can live in registers. A small loop that
+    waits on mbarriers and has a constant trip count is unrolled four times.
   }];
 }
 
