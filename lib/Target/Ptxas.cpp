@@ -154,8 +154,11 @@ Expected<Assembly> tirx::runPtxas(StringRef ptx, StringRef arch) {
   Expected<std::string> ptxas = findTool("TIRX_PTXAS", {"ptxas"}, toolkits);
   if (!ptxas)
     return createStringError(toString(ptxas.takeError()) + installHint);
-  Expected<ToolRun> run =
-      runTool(*ptxas, {"--gpu-name", arch, "--verbose"}, withFixedStamps(ptx));
+  SmallVector<StringRef> options = {"--gpu-name", arch, "--verbose"};
+  // The launch bounds fix the occupancy, so saving registers gains nothing.
+  if (ptx.contains(".minnctapersm"))
+    options.push_back("--register-usage-level=10");
+  Expected<ToolRun> run = runTool(*ptxas, options, withFixedStamps(ptx));
   if (!run)
     return run.takeError();
   StringRef log = run->log;

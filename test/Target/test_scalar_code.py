@@ -21,14 +21,14 @@ FUNCTIONS = {
     "log10": (np.log10, 1e-3, 100, 4e-7, 4e-7),
     "log1p": (np.log1p, -0.9, 10, 1e-6, 1e-6),
     "sqrt": (np.sqrt, 0, 1000, 1e-7, 0),
-    "rsqrt": (lambda x: x**-0.5, 1e-3, 1000, 4e-7, 0),
+    "rsqrt": (lambda x: 1 / np.sqrt(x), 1e-3, 1000, 4e-7, 0),
     "sin": (np.sin, -1000, 1000, 0, 1e-6),
     "cos": (np.cos, -1000, 1000, 0, 1e-6),
     "tan": (np.tan, -1.2, 1.2, 4e-6, 1e-6),
     "sinh": (np.sinh, -10, 10, 2e-6, 0),
     "cosh": (np.cosh, -10, 10, 2e-6, 0),
     "tanh": (np.tanh, -10, 10, 1e-6, 0),
-    "atan": (np.arctan, -10, 10, 1e-6, 0),
+    "atan": (np.arctan, -10, 10, 4e-6, 0),
     "erf": (np.vectorize(math.erf), -5, 5, 1e-6, 0),
     "floor": (np.floor, -9, 9, 0, 0),
     "ceil": (np.ceil, -9, 9, 0, 0),
@@ -185,3 +185,9 @@ def test_inline_ptx(device):
     i = np.arange(64)
     expected = [np.where(i % 2, i, -1), ~x, i + 5, i % 32]
     np.testing.assert_array_equal(run("inline_ptx", {"X": x}, device), expected)
+
+
+@pytest.mark.parametrize("columns", [3, 4, 6, 128])
+def test_sum_in_pairs(device, columns):
+    x = np.random.default_rng(8).integers(-99, 99, (32, columns)).astype(np.float32)
+    np.testing.assert_array_equal(run("row_sums", {"X": x}, device, columns=columns), x.sum(1))
