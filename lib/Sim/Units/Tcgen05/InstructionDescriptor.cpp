@@ -122,9 +122,7 @@ void DescriptorReader::checkShape(
   }
   if (!isValid)
     reject({"whose shape of ", m, " x ", n,
-            " does not exist with this `.kind` and "
-            "`.cta_group::",
-            group, "`"});
+            " does not exist with this `.kind` and `.cta_group::", group, "`"});
 }
 
 InstructionDescriptor InstructionDescriptor::decode(uint32_t bits,

@@ -86,9 +86,8 @@ unsigned Transfer::findFirstLane(const Warp &warp, unsigned given) const {
   if (given >= warpSize && given - own >= warpSize)
     complain(warp, FindingKind::TmemMisuse,
              {"names lane ", given,
-              " of tensor memory, but this warp reaches only "
-              "lanes ",
-              own, " to ", own + warpSize - 1});
+              " of tensor memory, but this warp reaches only lanes ", own,
+              " to ", own + warpSize - 1});
   return own + given % warpSize;
 }
 

@@ -32,10 +32,10 @@ Box::Box(const manifest::TensorMapFields &map, const Coordinates &corner,
     bytesPerChunk = 2 * bits;
   int64_t multiple = bytesPerChunk < chunkBytes ? 128 : 8 * chunkBytes / bits;
   if (corner[0] % multiple)
-    fail(FindingKind::Misaligned, {"starts at ", corner[0],
-                                   " in the innermost dimension, but needs a "
-                                   "multiple of ",
-                                   multiple, " elements"});
+    fail(FindingKind::Misaligned,
+         {"starts at ", corner[0],
+          " in the innermost dimension, but needs a multiple of ", multiple,
+          " elements"});
   rowStart = corner[0] * bits / 8;
   tensorWidth = int64_t(map.dims[0]) * bits / 8;
   rowBytes = map.box[0] * bits / 8;
