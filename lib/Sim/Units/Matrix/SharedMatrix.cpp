@@ -39,18 +39,17 @@ MatrixDescriptor MatrixDescriptor::forTcgen05(uint64_t bits) {
   return decodeCommon(bits, {spans[mode], mode == 1 ? 32U : 16U});
 }
 
-/// Calls `visit` with the address of each chunk before the swizzle.
-template <typename Visit>
-static void forEachChunk(const SharedMatrix &matrix, Visit visit) {
+/// Lists the address of each chunk before the swizzle, and returns their end.
+static uint32_t *listChunks(SharedMatrix matrix, uint32_t *next) {
   auto [start, leading, stride, swizzle] = matrix.descriptor;
   unsigned end = matrix.firstLine + matrix.lines;
   if (matrix.major == Major::K) {
     uint32_t step = swizzle.isNone() ? leading : chunkBytes;
     for (unsigned line = matrix.firstLine; line < end; ++line)
       for (unsigned chunk = 0; chunk < matrix.lineBytes / chunkBytes; ++chunk)
-        visit(start + line / 8 * stride + line % 8 * swizzle.span +
-              chunk * step);
-    return;
+        *next++ =
+            start + line / 8 * stride + line % 8 * swizzle.span + chunk * step;
+    return next;
   }
   // Without a swizzle, the two offsets trade places.
   if (swizzle.isNone())
@@ -62,28 +61,37 @@ static void forEachChunk(const SharedMatrix &matrix, Visit visit) {
     uint32_t base = start + k / period * stride + k % period * swizzle.span;
     for (unsigned byte = matrix.firstLine * elementBytes;
          byte < end * elementBytes; byte += chunkBytes)
-      visit(base + (byte >> spanShift) * leading + (byte & (swizzle.span - 1)));
+      *next++ =
+          base + (byte >> spanShift) * leading + (byte & (swizzle.span - 1));
   }
+  return next;
 }
 
 uint8_t *SharedMatrix::read(Cta &cta, uint8_t *bytes,
                             std::vector<Extent> *touched) const {
-  uint64_t base = toGeneric(Space::Shared, cta.getSharedBase());
-  const uint8_t *memory = cta.shared.data();
-  size_t size = cta.shared.size();
+  std::array<uint32_t, Panel::maxLines * Panel::lineBytes / chunkBytes> storage;
+  std::span chunks(storage.data(), listChunks(*this, storage.data()));
   Swizzle swizzle = descriptor.swizzle;
-  forEachChunk(*this, [&](uint32_t plain) {
-    uint32_t offset = swizzle.apply(plain);
-    bool isInside = offset >= firstSharedAddress && offset + chunkBytes <= size;
-    std::memcpy(bytes,
-                isInside ? memory + offset
-                         : cta.cluster.find(base + offset, chunkBytes,
-                                            /*writing=*/false),
-                chunkBytes);
+  uint32_t lowest = UINT32_MAX, highest = 0;
+  for (uint32_t &chunk : chunks) {
+    chunk = swizzle.apply(chunk);
+    lowest = std::min(lowest, chunk);
+    highest = std::max(highest, chunk);
+  }
+  uint64_t base = toGeneric(Space::Shared, cta.getSharedBase());
+  cta.cluster.find(base + lowest, chunkBytes, /*writing=*/false);
+  cta.cluster.find(base + highest, chunkBytes, /*writing=*/false);
+
+  const uint8_t *memory = cta.shared.data();
+  for (uint32_t chunk : chunks) {
+    std::memcpy(bytes, memory + chunk, chunkBytes);
     bytes += chunkBytes;
-    if (touched)
-      addExtent(*touched, {base + offset, chunkBytes});
-  });
+  }
+  if (touched) {
+    touched->reserve(touched->size() + chunks.size());
+    for (uint32_t chunk : chunks)
+      addExtent(*touched, {base + chunk, chunkBytes});
+  }
   return bytes;
 }
 
