@@ -183,7 +183,7 @@ static std::pair<Tree *, Tree *> matchForComparison(Interpreter &interp,
   }
   Type left = toNumericTree(interp, lhs)->dtype;
   Type right = toNumericTree(interp, rhs)->dtype;
-  if (interp.frame->isScript && left != right)
+  if (interp.frame->isScript && !interp.frame->isTvmTirx() && left != right)
     interp.raise("TypeError", "cannot compare `" + dtypeName(left) +
                                   "` with `" + dtypeName(right) +
                                   "`; cast one side with `T.cast`");

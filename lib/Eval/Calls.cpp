@@ -4,7 +4,6 @@
 
 namespace tirx::eval {
 
-using syntax::Parameter;
 using syntax::ParameterKind;
 
 namespace {

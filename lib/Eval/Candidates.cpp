@@ -49,7 +49,7 @@ public:
   bool isFactory(Value value) {
     auto *function = value.as<Function>();
     if (!function || !function->definition || function->isInline ||
-        depth > maxDepth)
+        function->module->isBuiltIn || depth > maxDepth)
       return false;
     auto [known, isNew] = factories.try_emplace(function, false);
     if (!isNew)
@@ -98,7 +98,7 @@ private:
       const auto *method = dyn_cast<AttributeExpr>(call->callee);
       if (method && method->name.text == "specialize")
         return givesKernel(function, kernels, method->object);
-      return isKernelDecorator(call->callee) ||
+      return (method && isKernelDecorator(method)) ||
              isFactory(resolve(function, call->callee));
     }
     if (const auto *name = dyn_cast<NameExpr>(expr))

@@ -22,6 +22,9 @@ enum class Flow : uint8_t { Normal, Break, Continue, Return };
 Value evaluate(Interpreter &interp, const syntax::Expr &expr);
 /// The same, but the result keeps the mark of `T.meta_var`.
 Value evaluateKeepingMeta(Interpreter &interp, const syntax::Expr &expr);
+/// Evaluates the right operand of an operator. If that emits code, which may
+/// store, a run-time `lhs` is read before it.
+Value evaluateAfter(Interpreter &interp, Value &lhs, const syntax::Expr &rhs);
 Arguments evaluateArguments(Interpreter &interp,
                             ArrayRef<syntax::Argument> arguments);
 

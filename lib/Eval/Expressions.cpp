@@ -124,9 +124,7 @@ static Value evaluateFString(Interpreter &interp, const FStringExpr &expr) {
   return interp.makeString(std::move(text));
 }
 
-/// Evaluates the right operand of an operator. If that emits code, which may
-/// store, a run-time `lhs` is read before it.
-static Value evaluateAfter(Interpreter &interp, Value &lhs, const Expr &rhs) {
+Value evaluateAfter(Interpreter &interp, Value &lhs, const Expr &rhs) {
   auto *tree = lhs.as<Tree>();
   if (!tree || !interp.currentKernel)
     return evaluate(interp, rhs);

@@ -109,7 +109,15 @@ Value executeInlineBody(Interpreter &interp, syntax::Block body) {
   Frame &frame = *interp.frame;
   frame.isScript = true;
   frame.returnTarget = &target;
-  Flow flow = execute(interp, body);
+  Flow flow = Flow::Normal;
+  try {
+    flow = execute(interp, body);
+  } catch (Error &error) {
+    // No `except` can take back the code that was emitted.
+    if (kernel.mark() != target.start)
+      error.type = "";
+    throw;
+  }
   bool isChosenAtRunTime = target.land();
 
   Value result;

@@ -54,6 +54,8 @@ struct Warning {
 
 /// A running call, or the top level of a module.
 struct Frame {
+  bool isTvmTirx() const { return function && function->isTvmTirx; }
+
   /// Null where the chain of calls in a location ends.
   Frame *caller = nullptr;
   Module *module = nullptr;

@@ -71,8 +71,9 @@ static void buildBody(Interpreter &interp, Kernel &kernel,
   execute(interp, function->definition->body);
   interp.blame(name);
   // A finalizer may add another.
-  for (size_t i = 0; i != builder.finalizers.size(); ++i)
-    callWith(interp, builder.finalizers[i], {});
+  while (!builder.finalizers.empty())
+    for (Value finalizer : std::exchange(builder.finalizers, {}))
+      callWith(interp, finalizer, {});
   for (Tree *effect : builder.effects)
     if (!effect->wasEmitted)
       throw Error{"",

@@ -101,7 +101,7 @@ static Value declare(Interpreter &interp, Value value) {
   tree = toTree(interp, value);
   if (!tree->dtype)
     interp.fail("this intrinsic has no value to assign");
-  if (!isNumeric(tree->dtype))
+  if (!isNumeric(tree->dtype) || interp.frame->isTvmTirx())
     return interp.kernel().snapshot(tree);
   return interp.kernel().makeScalar(tree->dtype, tree);
 }
@@ -118,7 +118,28 @@ static bool isSameValue(Interpreter &interp, Value lhs, Value rhs) {
          (isPlainData && lhs.kind() == rhs.kind() && isEqual(interp, lhs, rhs));
 }
 
+/// In the `tvm_tirx` edition only a declared scalar is stored into, and any
+/// other name is bound anew.
+static void assignNameInTvmTirx(Interpreter &interp, StringRef name,
+                                Value value) {
+  Value *visible = interp.frame->scope->lookup(name);
+  bool isParameter = llvm::any_of(
+      interp.frame->function->parameters,
+      [&](const Parameter &parameter) { return parameter.name.text == name; });
+  if (visible && !isParameter && tryStore(interp, *visible, value))
+    return;
+  if (visible && visible->is(Kind::Tree) && isScalarValue(value) &&
+      !isParameter && !interp.frame->scope->names.find(name))
+    interp.warn("`" + name + "` is immutable, so this binds a new `" + name +
+                "` that ends with this block; to change it, declare it with a "
+                "type, as in `" +
+                name + ": T.int32 = 0`");
+  bindNew(interp, name, declare(interp, value));
+}
+
 void assignNameInScript(Interpreter &interp, StringRef name, Value value) {
+  if (interp.frame->isTvmTirx())
+    return assignNameInTvmTirx(interp, name, value);
   Scope &scope = *interp.frame->scope;
   if (Value *visible = scope.lookup(name))
     if (tryStore(interp, *visible, value))
@@ -167,10 +188,14 @@ void declareInScript(Interpreter &interp, const Expr &target, Value value) {
   SmallVector<std::pair<const Expr *, Value>> pairs;
   flatten(interp, target, value, pairs);
   for (auto [element, item] : pairs) {
-    if (const auto *name = dyn_cast<NameExpr>(element))
-      bindNew(interp, name->name, item);
-    else
+    const auto *name = dyn_cast<NameExpr>(element);
+    if (!name)
       assignInScript(interp, *element, item);
+    else if (interp.frame->isTvmTirx())
+      assignNameInTvmTirx(interp, name->name,
+                          item.withMeta(!item.is(Kind::Tree)));
+    else
+      bindNew(interp, name->name, item);
   }
 }
 
@@ -200,7 +225,8 @@ void assignInScript(Interpreter &interp, const Expr &target, Value value) {
   } else if (llvm::isa<SubscriptExpr>(target)) {
     assign(interp, target, value);
   } else {
-    if (const auto *tuple = dyn_cast<TupleExpr>(&target))
+    const auto *tuple = dyn_cast<TupleExpr>(&target);
+    if (tuple && !interp.frame->isTvmTirx())
       warnOfHiddenScalars(interp, tuple->elements);
     declareInScript(interp, target, value);
   }

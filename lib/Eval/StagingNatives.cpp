@@ -29,6 +29,12 @@ static Value markInline(Interpreter &interp, Args args) {
   return copy;
 }
 
+static Value markTvmTirx(Interpreter &interp, Args args) {
+  auto *copy = interp.make<Function>(*demandDefinition(interp, args[0]));
+  copy->isTvmTirx = true;
+  return copy;
+}
+
 static Value markJit(Interpreter &interp, Args args) {
   auto *kernel = interp.make<Kernel>(demandDefinition(interp, args[0]));
   kernel->isTemplate = true;
@@ -142,6 +148,7 @@ static Value convert(Interpreter &interp, Args args) {
 ArrayRef<NativeFunction> stagingNatives() {
   static const std::vector<NativeFunction> table = {
       {"inline", 1, 1, markInline},
+      {"in_tvm_tirx_edition", 1, 1, markTvmTirx},
       {"jit", 1, 1, markJit},
       {"specialize", 2, 2, specializeWith},
       {"dtype_info", 1, 1, describeDType},

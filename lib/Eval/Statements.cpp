@@ -92,7 +92,7 @@ static void executeAssign(Interpreter &interp, const AssignStmt &stmt) {
 static void executeAugAssign(Interpreter &interp, const AugAssignStmt &stmt) {
   bool isScript = interp.frame->isScript;
   auto update = [&](Value old) {
-    Value operand = evaluate(interp, *stmt.value);
+    Value operand = evaluateAfter(interp, old, *stmt.value);
     interp.blame(stmt.range);
     return applyInPlace(interp, stmt.op, old, operand);
   };

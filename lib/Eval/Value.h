@@ -210,6 +210,8 @@ struct Function : ObjectOf<Kind::Function> {
   Namespace attributes;
   /// The body runs in script mode, as `@T.inline` asks.
   bool isInline = false;
+  /// The body follows the `tvm_tirx` edition; docs/editions.md has its rules.
+  bool isTvmTirx = false;
 };
 
 struct Arguments {
