@@ -16,6 +16,9 @@ include(AddTirx)
 
 add_subdirectory(lib)
 add_subdirectory(tools)
-add_subdirectory(test)
+option(TIRX_BUILD_TESTS "Build the unit tests, which need Catch2" ON)
+if(TIRX_BUILD_TESTS)
+  add_subdirectory(test)
+endif()
 
 include(Install)

@@ -182,6 +182,21 @@ Status Compilation::assemble(StringRef ptx, StringRef arch) {
   return Status::Success;
 }
 
+/// A C header takes the symbols by position, so they follow the user's order.
+static void orderSymbols(ModuleOp module, ArrayRef<DynamicExtent> extents) {
+  manifest::Manifest manifest = getManifest(module);
+  auto next = manifest.symbols.begin();
+  for (const DynamicExtent &extent : extents)
+    if (auto found = std::ranges::find(next, manifest.symbols.end(),
+                                       extent.name, &manifest::Symbol::name);
+        found != manifest.symbols.end())
+      std::rotate(next++, found, found + 1);
+  module->setAttr(
+      manifestAttrName,
+      StringAttr::get(module.getContext(),
+                      toJson(manifest, manifest::JsonStyle::Compact)));
+}
+
 Status Compilation::compile(const CompileOptions &options) {
   if (Status status = checkArch(options.arch); status != Status::Success)
     return status;
@@ -201,6 +216,7 @@ Status Compilation::compile(const CompileOptions &options) {
   kernelLocation = module->getBody()->front().getLoc();
   if (failed(lower(options)))
     return Status::ProgramFault;
+  orderSymbols(*module, options.dynamicExtents);
   if (options.emit == Emit::Manifest) {
     result.output = toJson(getManifest(*module)) + "\n";
     return Status::Success;

@@ -141,8 +141,9 @@ void HeaderWriter::writeSummary() {
     line("     ", speller.variable(parameter.name), ": ", type);
   }
   for (const Symbol &symbol : manifest.symbols)
-    line("     ", speller.variable(symbol.name), ": a multiple of ",
-         symbol.multipleOf);
+    line("     ", speller.variable(symbol.name), ": an extent",
+         symbol.multipleOf > 1 ? concat(", a multiple of ", symbol.multipleOf)
+                               : "");
   line("*/");
 }
 

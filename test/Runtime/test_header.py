@@ -184,6 +184,14 @@ def test_names_and_messages_stay_text(tmp_path):
     assert refusal == f"refused: {message}"
 
 
+@pytest.mark.parametrize("order", ["MNK", "KMN"])
+def test_extents_follow_the_options(order):
+    sample = support.SAMPLES / "gemm/blackwell/09_two_consumers.tirx"
+    options = support.flags(dynamic=[f"{name}%8" for name in order], emit="header")
+    extents = "".join(f"int64_t {name}_, " for name in order)
+    assert f"void *D_, {extents}CUstream stream)" in support.tirxc(sample, *options).stdout
+
+
 def test_prefix_must_be_an_identifier():
     options = ["--manifest", INPUTS / "scale.json", "--emit", "header", "--prefix", "a b"]
     result = support.tirxc(INPUTS / "scale.ptx", *options, status=2)

@@ -30,7 +30,7 @@ Placement placeAnywhere(const KernelOptions &kernel) {
     try {
       return inSimulator(kernel);
     } catch (const Exit &) {
-      throw forGpu;
+      throw Exit{forGpu.status, forGpu.text};
     }
   }
   return inSimulator(kernel);

@@ -95,7 +95,7 @@ std::vector<Choice> listChoices(const TuneCommand &command) {
 
 std::string valueOf(const Exit &exit) {
   if (exit.status != Status::Success)
-    throw exit;
+    throw Exit{exit.status, exit.text};
   return exit.text;
 }
 
@@ -168,7 +168,7 @@ std::vector<Exit> Tuner::compileAll() const {
   // If every variation fails, the fault is more likely in the command line.
   if (std::ranges::count(cubins.begin() + 1, cubins.end(), Status::Success,
                          &Exit::status) == 0)
-    throw cubins.back();
+    throw std::move(cubins.back());
   return cubins;
 }
 
@@ -213,7 +213,7 @@ void Tuner::run() {
           [&] { return tensor::toString(measure(toProgram(cubins[i].text))); },
           command.timeout);
       if (outcome.status == Status::WrongUsage)
-        throw outcome;
+        throw std::move(outcome);
     }
     std::string verdict = "rejected: " + gist(outcome.text);
     if (outcome.status == Status::Success) {
