@@ -4,7 +4,6 @@ import argparse
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import support
 
 @dataclass
 class Cost:
+    #: Of processor time, its children included, which other work on the machine hardly changes.
     seconds: float
     peak_megabytes: float
 
@@ -27,7 +27,6 @@ def add_kernel_arguments(parser: argparse.ArgumentParser) -> None:
 
 def measure(*command: object) -> Cost:
     """Runs a command that must succeed."""
-    start = time.perf_counter()
     pipe = subprocess.PIPE
     with subprocess.Popen(list(map(str, command)), stdout=pipe, stderr=subprocess.STDOUT) as child:
         assert child.stdout
@@ -35,7 +34,7 @@ def measure(*command: object) -> Cost:
         _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{printed}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def with_tirxc(kernel: argparse.Namespace, output: Path) -> Cost:
