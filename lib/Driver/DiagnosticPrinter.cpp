@@ -122,8 +122,7 @@ void DiagnosticPrinter::printCalls(ArrayRef<SourceFrame> calls) {
 }
 
 void DiagnosticPrinter::print(Diagnostic &diagnostic) {
-  SmallVector<SourceFrame> all = getSourceFrames(diagnostic.getLocation());
-  ArrayRef<SourceFrame> frames = dropLibraryFrames(all);
+  SmallVector<SourceFrame> frames = getUserFrames(diagnostic.getLocation());
   const SourceFrame *place = frames.empty() ? nullptr : &frames.front();
   std::string message = diagnostic.str();
   std::string key = message;
@@ -134,14 +133,12 @@ void DiagnosticPrinter::print(Diagnostic &diagnostic) {
 
   printMessage(place, nameOf(diagnostic.getSeverity()), message);
   if (place)
-    printCalls(llvm::filter_to_vector(frames.drop_front(), [&](auto &frame) {
-      return frame.isUserCode() || !place->isUserCode();
-    }));
+    printCalls(ArrayRef(frames).drop_front());
   for (Diagnostic &note : diagnostic.getNotes()) {
-    SmallVector<SourceFrame> own = getSourceFrames(note.getLocation());
+    SmallVector<SourceFrame> own = getUserFrames(note.getLocation());
     if (own.empty() || note.getLocation() == diagnostic.getLocation())
       stream << "  note: " << note.str() << '\n';
     else
-      printMessage(&dropLibraryFrames(own).front(), "note", note.str());
+      printMessage(&own.front(), "note", note.str());
   }
 }

@@ -15,66 +15,91 @@ using namespace mlir::LLVM;
 using namespace tirx;
 
 namespace {
-struct AttachLineInfoPass : tirx::impl::AttachLineInfoBase<AttachLineInfoPass> {
-  using Base::Base;
-  void runOnOperation() override;
+/// Puts locations into the scopes that LLVM's debug information needs.
+class Scopes {
+public:
+  Scopes(MLIRContext *context, StringRef directory)
+      : context(context), paths(directory) {}
+  void attach(LLVMFuncOp function);
 
 private:
-  void attach(LLVMFuncOp function, DICompileUnitAttr &unit);
+  DIFileAttr getFile(const SourceFrame &frame) {
+    return DIFileAttr::get(context, paths.get(frame), "");
+  }
+  DISubprogramAttr createSubprogram(StringRef name, const SourceFrame &frame);
+  Location place(const SourceFrame &frame, DISubprogramAttr subprogram);
+  Location nest(ArrayRef<SourceFrame> frames, DISubprogramAttr outermost);
+
+  MLIRContext *context;
+  RelativePaths paths;
+  DICompileUnitAttr unit;
+  DenseMap<StringRef, DISubprogramAttr> callees;
+};
+
+struct AttachLineInfoPass : tirx::impl::AttachLineInfoBase<AttachLineInfoPass> {
+  using Base::Base;
+  void runOnOperation() override {
+    Scopes scopes(&getContext(), sourceDirectory);
+    for (LLVMFuncOp function : getOperation().getOps<LLVMFuncOp>())
+      if (!function.isExternal())
+        scopes.attach(function);
+  }
 };
 } // namespace
 
-/// Null if `location` is in no file.
-static FileLineColLoc getUserPlace(Location location, RelativePaths &paths) {
-  SmallVector<SourceFrame> frames = getSourceFrames(location);
-  if (frames.empty())
-    return nullptr;
-  const SourceFrame &frame = dropLibraryFrames(frames).front();
-  return FileLineColLoc::get(paths.get(frame), frame.range.getStartLine(),
-                             frame.range.getStartColumn());
+DISubprogramAttr Scopes::createSubprogram(StringRef name,
+                                          const SourceFrame &frame) {
+  auto newId = [&] { return DistinctAttr::create(UnitAttr::get(context)); };
+  DIFileAttr file = getFile(frame);
+  if (!unit)
+    unit = DICompileUnitAttr::get(newId(), llvm::dwarf::DW_LANG_C, file,
+                                  StringAttr::get(context, "tirxc"),
+                                  /*isOptimized=*/true,
+                                  DIEmissionKind::DebugDirectivesOnly);
+  unsigned line = frame.range.getStartLine();
+  return DISubprogramAttr::get(
+      context, newId(), unit, file, StringAttr::get(context, name), {}, file,
+      line, line, DISubprogramFlags::Definition | DISubprogramFlags::Optimized,
+      DISubroutineTypeAttr::get(context, {}), {}, {});
 }
 
-void AttachLineInfoPass::attach(LLVMFuncOp function, DICompileUnitAttr &unit) {
-  MLIRContext *context = &getContext();
-  RelativePaths paths(sourceDirectory);
-  FileLineColLoc start = getUserPlace(function.getLoc(), paths);
-  if (!start)
-    return;
-  auto newId = [&] { return DistinctAttr::create(UnitAttr::get(context)); };
-  auto getFile = [&](FileLineColLoc place) {
-    return DIFileAttr::get(context, place.getFilename(), "");
-  };
-  if (!unit)
-    unit = DICompileUnitAttr::get(
-        newId(), llvm::dwarf::DW_LANG_C, getFile(start),
-        StringAttr::get(context, "tirxc"),
-        /*isOptimized=*/true, DIEmissionKind::DebugDirectivesOnly);
-  auto subprogram = DISubprogramAttr::get(
-      context, newId(), unit, getFile(start), function.getSymNameAttr(),
-      function.getSymNameAttr(), getFile(start), start.getLine(),
-      start.getLine(),
-      DISubprogramFlags::Definition | DISubprogramFlags::Optimized,
-      DISubroutineTypeAttr::get(context, {}), {}, {});
+Location Scopes::place(const SourceFrame &frame, DISubprogramAttr subprogram) {
+  Location start =
+      FileLineColLoc::get(paths.get(frame), frame.range.getStartLine(),
+                          frame.range.getStartColumn());
+  return FusedLoc::get(context, start,
+                       DILexicalBlockFileAttr::get(subprogram, getFile(frame),
+                                                   /*discriminator=*/0));
+}
 
+Location Scopes::nest(ArrayRef<SourceFrame> frames,
+                      DISubprogramAttr outermost) {
+  Location location = place(frames.back(), outermost);
+  for (size_t call = frames.size() - 1; call > 0; --call) {
+    DISubprogramAttr &callee = callees[frames[call].callee];
+    if (!callee)
+      callee = createSubprogram(frames[call].callee, frames[call - 1]);
+    location = CallSiteLoc::get(place(frames[call - 1], callee), location);
+  }
+  return location;
+}
+
+void Scopes::attach(LLVMFuncOp function) {
+  SmallVector<SourceFrame> own = getUserFrames(function.getLoc());
+  if (own.empty())
+    return;
+  DISubprogramAttr subprogram =
+      createSubprogram(function.getName(), own.front());
   DenseMap<Location, LocationAttr> known;
   function.getBody().walk([&](Operation *op) {
     LocationAttr &scoped = known[op->getLoc()];
     if (!scoped) {
-      FileLineColLoc place = getUserPlace(op->getLoc(), paths);
-      place = place ? place : start;
-      scoped =
-          FusedLoc::get(context, {place},
-                        DILexicalBlockFileAttr::get(subprogram, getFile(place),
-                                                    /*discriminator=*/0));
+      SmallVector<SourceFrame> frames = getUserFrames(op->getLoc());
+      scoped = nest(frames.empty() ? ArrayRef(own).take_front() : frames,
+                    subprogram);
     }
     op->setLoc(scoped);
   });
-  function->setLoc(FusedLoc::get(context, {start}, subprogram));
-}
-
-void AttachLineInfoPass::runOnOperation() {
-  DICompileUnitAttr unit;
-  for (LLVMFuncOp function : getOperation().getOps<LLVMFuncOp>())
-    if (!function.isExternal())
-      attach(function, unit);
+  function->setLoc(
+      FusedLoc::get(context, place(own.front(), subprogram), subprogram));
 }

@@ -5,7 +5,8 @@ tirx_tablegen(TirxTargetIncludes Target/Passes.td Passes.h.inc
 # speed up.
 tirx_add_library(
   TirxNvptx LLVM
-  SOURCES Clang.cpp HoistInvariants.cpp Nvptx.cpp PackedPairs.cpp Ptxas.cpp Tools.cpp
+  SOURCES Clang.cpp HoistInvariants.cpp LineDirectives.cpp
+          Nvptx.cpp PackedPairs.cpp Ptxas.cpp Tools.cpp
   LINK LLVMBitReader LLVMLinker LLVMNVPTXCodeGen LLVMNVPTXDesc LLVMNVPTXInfo LLVMPasses)
 
 tirx_add_library(

@@ -2,52 +2,35 @@
 
 #include "DebugTable.h"
 
+#include <set>
+
 using namespace mlir;
 using namespace tirx;
 
-/// Code at one place may have been inlined along several chains of calls. A
-/// `.loc` does not tell them apart, so only the calls they share are listed.
+/// Lists the chains of the ops that a finding can be about.
 static std::vector<manifest::InlineChain>
 findInlineChains(KernelOp kernel, RelativePaths &paths) {
   auto describe = [&](const SourceFrame &frame) -> manifest::SourceLocation {
     return {paths.get(frame).str(), frame.range.getStartLine(),
             frame.range.getStartColumn()};
   };
-  DenseSet<Location> seen;
-  llvm::MapVector<std::tuple<StringAttr, unsigned, unsigned>,
-                  SmallVector<SourceFrame>>
-      shared;
+  DenseSet<Location> seenLocations;
+  std::set<std::vector<const void *>> seenChains;
+  std::vector<manifest::InlineChain> chains;
   kernel.walk([&](Operation *op) {
     if (op->getNumRegions() != 0 || isMemoryEffectFree(op) ||
-        !seen.insert(op->getLoc()).second)
+        !seenLocations.insert(op->getLoc()).second)
       return;
-    SmallVector<SourceFrame> all = getSourceFrames(op->getLoc());
-    ArrayRef<SourceFrame> frames = dropLibraryFrames(all);
-    if (frames.empty())
+    SmallVector<SourceFrame> frames = getUserFrames(op->getLoc());
+    std::vector<const void *> key;
+    for (const SourceFrame &frame : frames)
+      key.push_back(frame.range.getAsOpaquePointer());
+    if (frames.size() < 2 || !seenChains.insert(key).second)
       return;
-    FileLineColRange place = frames.front().range;
-    SmallVector<SourceFrame> &chain =
-        shared
-            .try_emplace({place.getFilename(), place.getStartLine(),
-                          place.getStartColumn()},
-                         frames)
-            .first->second;
-    size_t common = 1;
-    while (common < std::min(chain.size(), frames.size()) &&
-           chain[common].range == frames[common].range)
-      ++common;
-    chain.truncate(common);
-  });
-
-  std::vector<manifest::InlineChain> chains;
-  for (const auto &frames : llvm::make_second_range(shared)) {
-    manifest::InlineChain chain{describe(frames.front())};
+    chains.push_back({describe(frames.front())});
     for (const SourceFrame &frame : llvm::drop_begin(frames))
-      if (frame.isUserCode())
-        chain.calls.push_back({frame.callee.str(), describe(frame)});
-    if (!chain.calls.empty())
-      chains.push_back(std::move(chain));
-  }
+      chains.back().calls.push_back({frame.callee.str(), describe(frame)});
+  });
   return chains;
 }
 

@@ -3,6 +3,7 @@
 #include "Nvptx.h"
 
 #include "HoistInvariants.h"
+#include "LineDirectives.h"
 #include "PackedPairs.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
@@ -119,16 +120,17 @@ static std::string compile(Module &module, StringRef arch, bool emitsPtx) {
 
   SmallString<0> text;
   raw_svector_ostream stream(text);
-  legacy::PassManager passes;
   if (!emitsPtx) {
     module.print(stream, nullptr);
-  } else if (machine->addPassesToEmitFile(passes, stream, nullptr,
-                                          CodeGenFileType::AssemblyFile)) {
-    report_fatal_error("the back end prints no assembly");
-  } else {
-    passes.run(module);
+    return text.str().str();
   }
-  return text.str().str();
+  tirx::LineDirectives lines(module);
+  legacy::PassManager passes;
+  if (machine->addPassesToEmitFile(passes, stream, nullptr,
+                                   CodeGenFileType::AssemblyFile))
+    report_fatal_error("the back end prints no assembly");
+  passes.run(module);
+  return lines.restore(text);
 }
 
 static void noteError(const DiagnosticInfo *info, void *message) {

@@ -26,16 +26,12 @@ static void collect(Location location, StringRef callee,
     collect(fused.getLocations().front(), callee, frames);
 }
 
-SmallVector<SourceFrame> tirx::getSourceFrames(Location location) {
+SmallVector<SourceFrame> tirx::getUserFrames(Location location) {
   SmallVector<SourceFrame> frames;
   collect(location, {}, frames);
+  if (llvm::any_of(frames, std::mem_fn(&SourceFrame::isUserCode)))
+    llvm::erase_if(frames, std::not_fn(&SourceFrame::isUserCode));
   return frames;
-}
-
-ArrayRef<SourceFrame> tirx::dropLibraryFrames(ArrayRef<SourceFrame> frames) {
-  ArrayRef<SourceFrame> rest = frames.drop_until(
-      [](const SourceFrame &frame) { return frame.isUserCode(); });
-  return rest.empty() ? frames : rest;
 }
 
 StringAttr RelativePaths::get(const SourceFrame &frame) {

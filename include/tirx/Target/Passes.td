@@ -51,7 +51,7 @@ def ConvertToLLVM : Pass<"tirx-convert-to-llvm", "::mlir::ModuleOp"> {
 
 def AttachLineInfo : Pass<"tirx-attach-line-info", "::mlir::ModuleOp"> {
   let summary = "Gives each op the location that its `.loc` will have";
-  let description = [{ That is the innermost one in the user's own code. }];
+  let description = [{ That is its chain of calls in the user's own code. }];
   let options = [
     Option<"sourceDirectory", "source-directory", "std::string", "\".\"",
            "The directory that file names are made relative to">];

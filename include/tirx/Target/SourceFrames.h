@@ -18,12 +18,9 @@ struct SourceFrame {
   bool isUserCode() const;
 };
 
-/// The places that `location` names, innermost first.
-llvm::SmallVector<SourceFrame> getSourceFrames(mlir::Location location);
-
-/// The frames from the innermost in user code outwards; all, if none is.
-llvm::ArrayRef<SourceFrame>
-dropLibraryFrames(llvm::ArrayRef<SourceFrame> frames);
+/// The places in user code that `location` names, innermost first; if there are
+/// none, those in the library.
+llvm::SmallVector<SourceFrame> getUserFrames(mlir::Location location);
 
 /// Spells file names the same wherever the compiler is started.
 class RelativePaths {

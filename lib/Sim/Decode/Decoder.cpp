@@ -71,24 +71,32 @@ std::vector<uint32_t> Decoder::findTargets(const ptx::Operand &operand) {
   return {findLabel(operand)};
 }
 
-/// The calls that the debug table lists for code at `location`.
+static bool isSame(const manifest::SourceLocation &listed,
+                   const Location &actual) {
+  return listed.line == actual.line && listed.column == actual.column &&
+         actual.file.ends_with(listed.file);
+}
+
+/// The calls that the debug table lists for `site`, with their callees' names.
 static std::vector<Note> findInlinedCalls(const manifest::DebugTable &debug,
-                                          const Location &location) {
+                                          const Site &site) {
+  auto isSameCall = [](const manifest::InlinedCall &listed, const Note &call) {
+    return isSame(listed.callSite, call.location);
+  };
   std::vector<Note> notes;
   for (const manifest::InlineChain &chain : debug.inlineChains) {
-    if (chain.location.line != location.line ||
-        chain.location.column != location.column ||
-        !location.file.ends_with(chain.location.file))
+    if (!isSame(chain.location, site.location) ||
+        !(site.calls.empty() ||
+          std::ranges::equal(chain.calls, site.calls, isSameCall)))
       continue;
     // Two chains for one place cannot be told apart.
     if (!notes.empty())
-      return {};
-    for (const auto &[callee, site] : chain.calls)
-      notes.push_back(
-          {concat({"in `", callee, "`, called from here"}),
-           {site.file, uint32_t(site.line), uint32_t(site.column)}});
+      return site.calls;
+    for (const auto &[callee, at] : chain.calls)
+      notes.push_back({concat({"in `", callee, "`, called from here"}),
+                       {at.file, uint32_t(at.line), uint32_t(at.column)}});
   }
-  return notes;
+  return notes.empty() ? site.calls : notes;
 }
 
 /// A relative path is meant from the kernel's own directory, if it is there.
@@ -121,8 +129,8 @@ uint32_t Decoder::findSite(const ptx::Statement &statement) {
   Site site{locate(chain[0])};
   for (size_t index = 1; index < chain.size(); ++index)
     site.calls.push_back({"called from here", locate(chain[index])});
-  if (site.calls.empty() && launch.debug)
-    site.calls = findInlinedCalls(*launch.debug, site.location);
+  if (launch.debug)
+    site.calls = findInlinedCalls(*launch.debug, site);
   if (site.location.file != launch.ptxPath)
     resolve(site.location);
   for (Note &call : site.calls)
