@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <system_error>
 
@@ -13,6 +14,10 @@ namespace tirx::runtime {
 
 std::string readFile(const std::string &path) {
   constexpr size_t chunk = 1 << 16;
+  // One such as /dev/zero never ends.
+  if (std::error_code ignored;
+      std::filesystem::is_character_file(path, ignored))
+    fail(TIRX_ERROR_FILE, "cannot read `", path, "`: it is a device");
   std::unique_ptr<FILE, int (*)(FILE *)> file(std::fopen(path.c_str(), "rbe"),
                                               std::fclose);
   std::string bytes;

@@ -20,6 +20,7 @@ def tirxc(command, status=0, **keywords):
     ("command", "message"),
     [
         ("", "FILE is required"),
+        ("rn scale.tirx", "there is no command `rn`; the commands are run, check"),
         ("scale.tirx --fast", "--fast"),
         ("scale.tirx --arch sm_80", "sm_80 not in {sm_100a,sm_103a,sm_90a}"),
         ("scale.tirx --emit sass", "`--emit` takes one of cubin, ptx"),
@@ -56,6 +57,12 @@ def test_the_manual_names_every_option(command):
 def test_run_summarizes_what_was_written():
     result = tirxc(f"{RUN} --in factor=3 --in X=2 --dynamic rows -D rows=7")
     assert result.stderr == "tirxc: `Y` is float32[7, 5], from 6 to 6\n"
+
+
+def test_endless_and_huge_inputs():
+    assert "it is a device" in tirxc(f"{RUN} --in X=/dev/zero", status=1).stderr
+    result = tirxc(f"{RUN} --in factor=1 -D rows={2**30} -D columns={2**20}", status=3)
+    assert f"the buffers take {2**33} MiB" in result.stderr
 
 
 def test_auto_says_where_it_runs():

@@ -8,6 +8,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include <unistd.h>
+
 namespace tirx::tool {
 namespace {
 
@@ -250,6 +252,15 @@ Status dispatch(std::vector<std::string> arguments) {
     if (!arguments.empty() && arguments[0] == name)
       return handler(concat("tirxc ", name),
                      {arguments.begin() + 1, arguments.end()});
+  auto isWord = [](const std::string &text) {
+    return text.find_first_of("-./") == std::string::npos;
+  };
+  if (arguments.size() > 1 && isWord(arguments[0]) &&
+      ::access(arguments[0].c_str(), F_OK) != 0)
+    stop(Status::WrongUsage, "there is no command `", arguments[0],
+         "`; the commands are ",
+         manifest::commaSeparated(
+             subcommands, [](const auto &command) { return command.first; }));
   return parseAndExecute<CompileCommand>("tirxc", std::move(arguments));
 }
 

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <unistd.h>
 
 namespace tirx::tool {
 namespace {
@@ -97,6 +98,7 @@ private:
   void readFiles();
   void bindStrides(const Parameter &parameter);
   void requireSizes();
+  void requireMemory() const;
   void makeBuffer(const Parameter &parameter, Value &value) const;
   [[noreturn]] void unknownName(const std::string &name) const;
 
@@ -114,6 +116,7 @@ Workload WorkloadBuilder::build() {
   for (const Parameter &parameter : manifest.parameters)
     bindStrides(parameter);
   requireSizes();
+  requireMemory();
   for (size_t i = 0; i < values.size(); ++i)
     if (manifest.parameters[i].isBuffer())
       makeBuffer(manifest.parameters[i], values[i]);
@@ -206,6 +209,21 @@ void WorkloadBuilder::requireSizes() {
     else if (!parameter.isBuffer() && !find(options.inputs, parameter.name))
       lacksValue(parameter.name);
   }
+}
+
+/// The system may grant more than it has, and then kill the process.
+void WorkloadBuilder::requireMemory() const {
+  constexpr int64_t mebibyte = 1 << 20;
+  int64_t needed = 0;
+  for (const Parameter &parameter : manifest.parameters)
+    if (parameter.isBuffer())
+      needed += *bytesSpanned(valueOrStop(expectedType(parameter, bindings))) /
+                mebibyte;
+  int64_t present =
+      ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / mebibyte;
+  if (needed > present)
+    stop(Status::MissingTool, "the buffers take ", needed,
+         " MiB, but this machine has ", present);
 }
 
 void WorkloadBuilder::makeBuffer(const Parameter &parameter,
