@@ -55,7 +55,7 @@ static void eraseKey(Interpreter &interp, Dict *dict, Value key) {
 
 static SmallVector<StringRef> charactersOf(Interpreter &interp,
                                            StringRef text) {
-  interp.chargeSteps(text.size() / 8);
+  interp.chargeSteps(text.size() / 2);
   SmallVector<StringRef> characters;
   while (!text.empty()) {
     characters.push_back(text.take_front(llvm::getNumBytesForUTF8(text[0])));

@@ -78,7 +78,7 @@ static void inherit(Interpreter &interp, Class *type, ArrayRef<Value> bases) {
       interp.fail("a class may derive from at most " +
                   Twine(limits::baseClasses) + " classes");
   }
-  Value *root = interp.builtins->scope->names.find("object");
+  Value *root = interp.findBuiltin("object");
   if (bases.empty() && root)
     type->order.push_back(root->as<Class>());
 }

@@ -249,6 +249,7 @@ Module *runMainFile(Interpreter &interp) {
                               stdlibPrefix.str() + "builtins/__init__.tirx");
   interp.builtins->directory = directoryOf(interp.builtins->path);
   run(interp, interp.builtins);
+  interp.originalBuiltins = interp.builtins->scope->names;
 
   // The main file goes by a name that no import can spell or collide with.
   Module *main = addModule(interp, "<main>", interp.options.path);

@@ -85,7 +85,7 @@ void Interpreter::raise(StringRef type, const Twine &message) {
 
 void Interpreter::throwError(Error error) {
   // Unwinding is slow.
-  steps += 50 + size_t{10} * nesting;
+  steps += 200 + size_t{10} * nesting;
   throw error;
 }
 
@@ -99,8 +99,13 @@ void Interpreter::warn(const Twine &message) {
     warnings.push_back(std::move(warning));
 }
 
+Value *Interpreter::findBuiltin(StringRef name) {
+  return (originalBuiltins ? *originalBuiltins : builtins->scope->names)
+      .find(name);
+}
+
 Value Interpreter::builtin(StringRef name) {
-  Value *value = builtins->scope->names.find(name);
+  Value *value = findBuiltin(name);
   if (!value)
     fail("the built-in library lacks `" + name + "`");
   return *value;

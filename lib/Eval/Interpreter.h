@@ -124,6 +124,8 @@ public:
 
   /// A name of the module `builtins`.
   Value builtin(StringRef name);
+  /// The same, but null for a name that is not defined yet.
+  Value *findBuiltin(StringRef name);
   /// The kernel that is being built; an error outside one.
   KernelBuilder &kernel();
 
@@ -137,6 +139,8 @@ public:
   KernelBuilder *currentKernel = nullptr;
   llvm::StringMap<Module *> modules;
   Module *builtins = nullptr;
+  /// The names of `builtins` as they were before the program could change them.
+  std::optional<Namespace> originalBuiltins;
   /// The class that the library gave to each kind of value.
   std::array<Class *, kindCount> nativeClasses{};
   std::vector<std::string> dependencies;

@@ -71,7 +71,8 @@ mlir::Value KernelBuilder::emitNode(Tree *tree, Emitted &emitted) {
   mlir::Type type = tree->dtype ? withoutSign(tree->dtype) : mlir::Type();
   mlir::Location location = tree->location;
   if (tree->form == Form::Operation) {
-    if (tree->name.ends_with(".bitcast") && operands[0].getType() == type)
+    if (tree->name.ends_with(".bitcast") && operands.size() == 1 &&
+        operands[0].getType() == type)
       return operands[0];
     mlir::OperationState state(location, tree->name);
     state.addOperands(operands);
