@@ -179,8 +179,9 @@ class _Heat:
             if failure := self.failures.get(name):
                 measurements.append(Measurement(shape, name, failure))
                 continue
-            rate = self.problem.operations / times[name] / 1e9
-            ratio = times[self.contest.workload.library] / times[name]
+            workload = self.contest.workload
+            rate = self.problem.operations / times[name] * 1e3 / workload.unit_size
+            ratio = times[workload.library] / times[name]
             numbers = (times[name] * 1e3, rate, ratio, self.errors[name])
-            measurements.append(Measurement(shape, name, "", *numbers))
+            measurements.append(Measurement(shape, name, "", *numbers, workload.unit))
         return measurements

@@ -17,14 +17,16 @@ class Measurement:
     contestant: str
     failure: str = ""
     microseconds: float = 0
-    tflops: float = 0
+    rate: float = 0
     #: The library's time over this one's.
     ratio: float = 0
     error: float = 0
+    #: Of the rate.
+    unit: str = ""
 
     def __str__(self) -> str:
         numbers = (
-            f"{self.microseconds:9.1f} us {self.tflops:4.0f} TFLOP/s "
+            f"{self.microseconds:9.1f} us {self.rate:4.0f} {self.unit} "
             f"{self.ratio:.3f}x, error {self.error:.1e}"
         )
         return f"{self.shape:>18} {self.failure or numbers}  {self.contestant}"
@@ -35,6 +37,7 @@ class Report:
     #: The stem of its files.
     name: str
     library: str
+    unit: str
     machine: str = ""
     measurements: list[Measurement] = field(default_factory=list)
 
@@ -55,13 +58,13 @@ class Report:
         rows = [["Shape", *columns], ["---"] * (len(columns) + 1)]
         for shape in shapes:
             cells = (column.get(shape) for column in columns.values())
-            rows.append([shape, *(f"{c.tflops:.0f} ({c.ratio:.3f})" if c else "-" for c in cells)])
+            rows.append([shape, *(f"{c.rate:.0f} ({c.ratio:.3f})" if c else "-" for c in cells)])
         ratios = [[item.ratio for item in column.values()] for column in columns.values()]
         for title, summarize in (("Geometric mean", statistics.geometric_mean), ("Least", min)):
             # A summary that left out the shapes which failed would flatter.
             summaries = (f"{summarize(r):.3f}" if len(r) == len(shapes) else "-" for r in ratios)
             rows.append([title, *summaries])
-        lines = [f"{self.name}: TFLOP/s (ratio to {self.library}); {self.machine}", ""]
+        lines = [f"{self.name}: {self.unit} (ratio to {self.library}); {self.machine}", ""]
         return "\n".join(lines + [f"| {' | '.join(row)} |" for row in rows]) + "\n"
 
     def write_numbers(self, folder: Path) -> None:
@@ -80,9 +83,9 @@ class Report:
         for index, (contestant, column) in enumerate(columns.items()):
             shift = (index - (len(columns) - 1) / 2) * width
             places = [shapes.index(shape) + shift for shape in column]
-            axes.bar(places, [item.tflops for item in column.values()], width, label=contestant)
+            axes.bar(places, [item.rate for item in column.values()], width, label=contestant)
         axes.set_xticks(range(len(shapes)), shapes, rotation=20, ha="right")
-        axes.set_ylabel("TFLOP/s")
+        axes.set_ylabel(self.unit)
         axes.set_title(f"{self.name}\n{self.machine}", fontsize=10)
         axes.spines[["top", "right"]].set_visible(False)
         figure.legend(loc="outside lower center", ncols=4, frameon=False)

@@ -102,7 +102,7 @@ def main() -> int:
     for name in [options.workload] if options.workload else WORKLOADS:
         workload = WORKLOADS[name]
         for dtype in options.dtypes:
-            reports.append(Report(f"{name}-{dtype}", workload.library))
+            reports.append(Report(f"{name}-{dtype}", workload.library, workload.unit))
             contest = Contest(
                 workload, dtype, options.candidates, not options.no_triton, options.turns
             )

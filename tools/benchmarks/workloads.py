@@ -24,6 +24,7 @@ class Problem:
     output: torch.Tensor
     #: The result in float32, from the same inputs.
     reference: torch.Tensor
+    #: What the rate counts: operations, or bytes.
     operations: float
     run_library: Launch
     #: One for each configuration of the Triton kernel.
@@ -42,6 +43,9 @@ class Workload:
     tolerance: Mapping[str, float]
     #: Whether an element's error is judged against its row, not against the whole result.
     by_row: bool
+    #: The unit of the rate, and how many of `Problem.operations` a second that is.
+    unit: str = "TFLOP/s"
+    unit_size: float = 1e12
 
 
 def _random(shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
@@ -121,6 +125,25 @@ def _attention(sizes: Sizes, dtype: torch.dtype) -> Problem:
     )
 
 
+def _rmsnorm_sizes(shape: str) -> Sizes:
+    """`shape` is ROWSxHIDDEN."""
+    return dict(zip(("rows", "hidden"), map(int, shape.split("x")), strict=True))
+
+
+def _rmsnorm(sizes: Sizes, dtype: torch.dtype) -> Problem:
+    """The peer only copies X to Y, which moves the same bytes."""
+    rows, hidden = sizes.values()
+    x, w, y = (_random(shape, dtype) for shape in ((rows, hidden), (hidden,), (rows, hidden)))
+    return Problem(
+        inputs=(x, w),
+        output=y,
+        reference=torch.nn.functional.rms_norm(x.float(), (hidden,), w.float(), eps=1e-6),
+        operations=x.nbytes + y.nbytes,
+        run_library=lambda: y.copy_(x),
+        triton_launches=list,
+    )
+
+
 _GEMM_SHAPES = "1024 2048 4096 8192 4096x14336x4096 4096x4096x14336 128x8192x8192 4000x4104x4040"
 _ATTENTION_SHAPES = (
     "16x16x16x1024x128 4x16x16x4096x128 1x16x16x16384x128 2x32x8x8192x128 4x32x32x4096x64"
@@ -150,5 +173,16 @@ WORKLOADS = {
         make_problem=_attention,
         tolerance={"float16": 2e-3, "bfloat16": 1e-2},
         by_row=True,
+    ),
+    "rmsnorm": Workload(
+        library="copy",
+        samples={9: ["rmsnorm.tirx"], 10: ["rmsnorm.tirx"]},
+        shapes=["16384x8192", "32768x4096", "131072x1024"],
+        parse_shape=_rmsnorm_sizes,
+        make_problem=_rmsnorm,
+        tolerance={"float16": 1e-3, "bfloat16": 5e-3},
+        by_row=False,
+        unit="GB/s",
+        unit_size=1e9,
     ),
 }
