@@ -25,7 +25,8 @@ def check_case(lines, options):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "case.tirx")
         path.write_text("\n".join(lines) + "\n")
-        command = ["tirxc", path, "--emit", "mlir", "-o", "-", *options]
+        emit = [] if "--emit" in options else ["--emit", "mlir"]
+        command = ["tirxc", path, *emit, "-o", "-", *options]
         result = subprocess.run(command, capture_output=True, text=True, check=False, timeout=120)
     found = re.findall(r"^\S*case\.tirx:(\d+):\d+: (error|warning): (.*)", result.stderr, re.M)
     matches = len(found) == len(expected) and all(
