@@ -49,6 +49,26 @@ static void emitWait(TileBuilder &builder, size_t pending) {
              [&] { WgmmaWaitOp::create(builder, builder.i32(pending)); });
 }
 
+/// Whether another product's result is worked on between `product` and `next`.
+static bool overlapsRegisterWork(Operation *product, Operation *next) {
+  auto between = llvm::make_range(product->getIterator(), next->getIterator());
+  return llvm::any_of(between, llvm::IsaPred<ReadOp>) &&
+         llvm::any_of(between, llvm::IsaPred<MapOp>);
+}
+
+/// ptxas hoists a wait to the top of its basic block, above the work that was
+/// to hide it. This branch is never taken, but ends the block.
+static void emitSchedulingBoundary(TileBuilder &builder) {
+  builder.ptx("{ .reg .pred p; .reg .b32 n; spin: mov.u32 n, %nctaid.x; "
+              "setp.eq.u32 p, n, 0; @p bra.uni spin; }");
+}
+
+/// The loop's value that the result of a map becomes; null if there is none.
+static Value getCarrier(Operation *op) {
+  return isa<MapOp>(op) && op->hasOneUse() ? getReceiver(*op->use_begin())
+                                           : nullptr;
+}
+
 void BlockScheduler::complete(Operation *next,
                               function_ref<bool(InFlight &)> matches) {
   auto *end = llvm::find_if(llvm::reverse(inFlight), matches).base();
@@ -56,6 +76,8 @@ void BlockScheduler::complete(Operation *next,
     return;
   TileBuilder builder(next);
   builder.setLoc(std::prev(end)->product.getLoc());
+  if (overlapsRegisterWork(std::prev(end)->product, next))
+    builder.on(Actor::Compute, [&] { emitSchedulingBoundary(builder); });
   emitWait(builder, inFlight.end() - end);
   for (InFlight &done : llvm::make_range(inFlight.begin(), end))
     for (Operation *release : done.releases)
@@ -118,6 +140,10 @@ void BlockScheduler::run(Block &block) {
       complete(op, [&](InFlight &each) {
         return each.product.getSum() == read.getSum();
       });
+    } else if (Value carried = getCarrier(op)) {
+      // Its registers are those of an operand in flight, or it would be copied.
+      complete(op,
+               [&](InFlight &each) { return each.product.getA() == carried; });
     } else if (releases.contains(op)) {
       holdRelease(op);
     } else if (op->getNumRegions() != 0 && contains<MmaOp>(op)) {

@@ -9,6 +9,7 @@
 
 #include "Lowering.h"
 #include "StagedStore.h"
+#include "Turns.h"
 
 #include "tirx/Automatic/Passes.h"
 
@@ -58,8 +59,8 @@ void Lowering::run() {
   SmallVector<Operation *> ops;
   kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
     ops.push_back(op);
-    return isa<MapOp, ReduceOp>(op) ? WalkResult::skip()
-                                    : WalkResult::advance();
+    return isa<MapOp, ReduceOp, OnOp>(op) ? WalkResult::skip()
+                                          : WalkResult::advance();
   });
   for (const Transfer &transfer : plan.transfers)
     addChannelOps(transfer);
@@ -82,11 +83,16 @@ void Lowering::run() {
         .Default([&](auto) { copyToReceivers(builder, op); });
   }
   eraseTiles(kernel, program);
-  if (stagings.empty())
-    return;
   TileBuilder builder(kernel.getLoc(), kernel.getContext());
   builder.setInsertionPointToEnd(kernel.getBody());
-  builder.on(Actor::Compute, [&] { finishStagedStores(builder); });
+  if (!stagings.empty())
+    builder.on(Actor::Compute, [&] { finishStagedStores(builder); });
+  // Releases by the issuer or by the peer must find the CTA still there.
+  for (const Ring &ring : plan.rings)
+    if (const Transfer &model = ring.getModel();
+        model.byIssuer || model.pairing == Pairing::Multicast)
+      builder.on(model.producer,
+                 [&] { DrainOp::create(builder, rings.getChannel(model)); });
 }
 
 namespace {
@@ -99,6 +105,8 @@ struct InsertPipelinesPass : impl::InsertPipelinesBase<InsertPipelinesPass> {
     if (teams.empty())
       return;
     MemoryPlan plan(kernel, {stages, pipeline});
+    if (turns && kernel.getTarget().has("wgmma"))
+      addTurns(kernel);
     TileBuilder builder(*teams.begin());
     Lowering(builder, plan).run();
   }

@@ -25,9 +25,7 @@ static constexpr int64_t bothCtas = 0b11;
 namespace {
 struct Cursor {
   static Cursor declare(TileBuilder &builder, int64_t depth, bool produces);
-  Value getSlot(TileBuilder &builder) const {
-    return GetOp::create(builder, builder.getI32Type(), slot);
-  }
+  Value getSlot(TileBuilder &builder) const { return builder.get(slot); }
   /// Returns the parity.
   Value advance(TileBuilder &builder, int64_t depth) const;
 
@@ -42,6 +40,7 @@ public:
 
   void initialize(TileBuilder &builder);
   void lower(TileBuilder &builder, AcquireOp acquire);
+  void lower(TileBuilder &builder, DrainOp drain);
   void lower(TileBuilder &builder, FetchOp fetch);
   void lower(TileBuilder &builder, CommitOp commit);
   void lower(TileBuilder &builder, WaitOp wait);
@@ -69,12 +68,8 @@ private:
 } // namespace
 
 Cursor Cursor::declare(TileBuilder &builder, int64_t depth, bool produces) {
-  auto variable = [&](int64_t initial) -> Value {
-    Value var = VarOp::create(
-        builder, VarType::get(builder.getContext(), builder.getI32Type()),
-        nullptr);
-    SetOp::create(builder, var, builder.i32(initial));
-    return var;
+  auto variable = [&](int64_t initial) {
+    return builder.variable(builder.i32(initial));
   };
   return {variable(depth - 1), variable(0), variable(!produces)};
 }
@@ -88,7 +83,7 @@ Value Cursor::advance(TileBuilder &builder, int64_t depth) const {
   SetOp::create(builder, previous, current);
   SetOp::create(builder, slot, builder.select(wraps, builder.i32(0), next));
   Value flipped = arith::XOrIOp::create(
-      builder, GetOp::create(builder, builder.getI32Type(), parity),
+      builder, builder.get(parity),
       builder.createOrFold<arith::ExtUIOp>(builder.getI32Type(), wraps));
   SetOp::create(builder, parity, flipped);
   return flipped;
@@ -188,13 +183,19 @@ void Channel::lower(TileBuilder &builder, AcquireOp acquire) {
   });
 }
 
+void Channel::lower(TileBuilder &builder, DrainOp) {
+  builder.repeat(builder.i32(op.getDepth()),
+                 [&](Value) { await(builder, empty, std::nullopt); });
+}
+
 void Channel::lower(TileBuilder &builder, FetchOp fetch) {
   Value barrier = getBarrier(builder, full, head.getSlot(builder));
   TmaLoadOp::create(
       builder, fetch.getDst(), fetch.getSrc(),
       isJoint() ? inCta(builder, barrier, builder.i32(0)) : barrier,
       fetch.getMulticast() ? builder.i32(bothCtas) : nullptr, isJoint() ? 2 : 1,
-      /*cache_hint=*/nullptr, /*prefetch_map=*/true);
+      fetch.getReadOnce() ? builder.getStringAttr("evict_first") : nullptr,
+      /*prefetch_map=*/true);
 }
 
 void Channel::lower(TileBuilder &builder, CommitOp) {
@@ -216,8 +217,7 @@ void Channel::lower(TileBuilder &builder, ReleaseOp release) {
   Cursor &cursor = getCursor(release.getReader());
   Value barrier = getBarrier(
       builder, empty,
-      GetOp::create(builder, builder.getI32Type(),
-                    release.getPrevious() ? cursor.previous : cursor.slot));
+      builder.get(release.getPrevious() ? cursor.previous : cursor.slot));
   if (release.getReader() == Actor::Issuer)
     return arriveAfterProducts(builder, barrier, isJoint());
   if (isInTmem())
@@ -230,11 +230,12 @@ void Channel::lower(TileBuilder &builder, ReleaseOp release) {
                         [&] { arrive(builder, barrier); });
 
   // Lane r tells CTA r. A release at cluster scope would also wait for every
-  // global access in flight, so only shared memory is fenced.
+  // global access in flight, so only the threads' own reads are fenced.
   Value lane = builder.id(IdKind::Lane);
   builder.when(
       builder.compare(Builder::Predicate::slt, lane, isJoint() ? 1 : 2), [&] {
-        builder.ptx("fence.release.sync_restrict::shared::cta.cluster;");
+        if (release.getByThreads() || isInTmem())
+          builder.ptx("fence.release.sync_restrict::shared::cta.cluster;");
         builder.ptx(
             "mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [$0];",
             inCta(builder, barrier, lane));
@@ -260,6 +261,13 @@ static void syncAll(TileBuilder &builder, bool hasTmem) {
     Tcgen05FenceOp::create(builder, /*before=*/false);
 }
 
+/// Publishes the barriers to the cluster, without the cost of a full release.
+static void meetPeer(TileBuilder &builder) {
+  SyncOp::create(builder, Scope::Cta);
+  builder.ptx("barrier.cluster.arrive.relaxed.aligned;");
+  builder.ptx("barrier.cluster.wait.aligned;");
+}
+
 /// Initializes the barriers and takes TMEM at `builder`, and ends the kernel.
 static void addSetUp(TileBuilder &builder, MutableArrayRef<Channel> channels) {
   KernelOp kernel = builder.getKernel();
@@ -274,9 +282,10 @@ static void addSetUp(TileBuilder &builder, MutableArrayRef<Channel> channels) {
   builder.setLoc(kernel.getLoc());
   TileBuilder end(kernel.getLoc(), kernel.getContext());
   end.setInsertionPointToEnd(kernel.getBody());
-  // No CTA may leave while its peer can still signal it.
-  if (tmem || kernel.getClusterSize() > 1)
-    syncAll(end, tmem);
+  if (tmem)
+    syncAll(end, /*hasTmem=*/true);
+  if (!tmem && kernel.getClusterSize() > 1)
+    return meetPeer(builder);
   if (!tmem)
     return syncAll(builder, /*hasTmem=*/false);
 
@@ -319,15 +328,14 @@ struct LowerChannelsPass : impl::LowerChannelsBase<LowerChannelsPass> {
 
     for (Operation *op : collect<Operation *>(kernel))
       TypeSwitch<Operation *>(op)
-          .Case<AcquireOp, FetchOp, CommitOp, WaitOp, ReleaseOp, SlotOp>(
-              [&](auto use) {
-                TileBuilder builder(op);
-                auto channel =
-                    use.getChannel().template getDefiningOp<ChannelOp>();
-                channels[llvm::find(declared, channel) - declared.begin()]
-                    .lower(builder, use);
-                op->erase();
-              });
+          .Case<AcquireOp, DrainOp, FetchOp, CommitOp, WaitOp, ReleaseOp,
+                SlotOp>([&](auto use) {
+            TileBuilder builder(op);
+            auto channel = use.getChannel().template getDefiningOp<ChannelOp>();
+            channels[llvm::find(declared, channel) - declared.begin()].lower(
+                builder, use);
+            op->erase();
+          });
     for (ChannelOp channel : declared)
       channel.erase();
     team.erase();

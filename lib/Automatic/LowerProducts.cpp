@@ -1,8 +1,8 @@
 //===- LowerProducts.cpp - Accumulators in registers or in TMEM -----------===//
 //
 // The first product into a sum of zeros overwrites it. Where control flow hides
-// which is first, wgmma starts from cleared registers, and tcgen05.mma asks a
-// flag, as does the reader of a sum that may have had no product at all.
+// which is first, each asks a flag, as does the reader of a sum that may have
+// had no product at all.
 //
 //===----------------------------------------------------------------------===//
 
@@ -37,31 +37,19 @@ static bool isNeverEmpty(SumOp sum) {
 
 Value Lowering::isEmpty(TileBuilder &builder, SumOp sum, Operation *at) {
   if (Value flag = emptyFlags.lookup(sum))
-    return GetOp::create(builder, builder.getI1Type(), flag);
+    return builder.get(flag);
   return builder.boolean(!sum.getInitial() && at == getCertainFirst(sum));
 }
 
 void Lowering::lower(TileBuilder &builder, SumOp op) {
-  bool overwrites = !op.getInitial() && getCertainFirst(op);
-  if (overwrites)
-    return;
-  if (hasTmem) {
-    Value flag = VarOp::create(
-        builder, VarType::get(builder.getContext(), builder.getI1Type()),
-        nullptr);
-    SetOp::create(builder, flag, builder.boolean(true));
-    emptyFlags[op] = flag;
-    return;
+  if (op.getInitial()) {
+    builder.on(Actor::Compute, [&] {
+      builder.copy(builder.whole(getRegisters(op.getRead())),
+                   builder.whole(getRegisters(op.getInitial())));
+    });
+  } else if (!getCertainFirst(op)) {
+    emptyFlags[op] = builder.variable(builder.boolean(true));
   }
-  builder.on(Actor::Compute, [&] {
-    Value sum = builder.whole(getRegisters(op.getRead()));
-    if (op.getInitial())
-      builder.copy(sum, builder.whole(getRegisters(op.getInitial())));
-    else
-      builder.map(sum, {}, [&](ValueRange) {
-        return builder.zero(builder.getF32Type());
-      });
-  });
 }
 
 /// `count` rows of a matrix in a ring's slot, or columns if it is `transposed`.
@@ -110,25 +98,23 @@ void Lowering::lower(TileBuilder &builder, MmaOp op) {
 }
 
 void Lowering::lower(TileBuilder &builder, ReadOp op) {
-  if (!hasTmem)
-    return;
   auto sum = op.getSum().getDefiningOp<SumOp>();
   builder.on(Actor::Compute, [&] {
     Value held = builder.whole(getRegisters(op));
-    auto load = [&] {
-      TmemCopyOp::create(builder, held,
-                         rings.getRegion(builder, sum, Actor::Compute));
-      TmemWaitOp::create(builder);
-    };
-    if (isNeverEmpty(sum))
-      return load();
-    auto branch = scf::IfOp::create(builder, isEmpty(builder, sum, op),
-                                    /*withElseRegion=*/true);
-    builder.setInsertionPoint(branch.thenYield());
-    builder.map(held, {},
-                [&](ValueRange) { return builder.zero(builder.getF32Type()); });
-    builder.setInsertionPoint(branch.elseYield());
-    load();
+    if (!sum.getInitial() && !isNeverEmpty(sum)) {
+      auto branch = scf::IfOp::create(builder, isEmpty(builder, sum, op),
+                                      /*withElseRegion=*/true);
+      builder.setInsertionPoint(branch.thenYield());
+      builder.map(held, {}, [&](ValueRange) {
+        return builder.zero(builder.getF32Type());
+      });
+      builder.setInsertionPoint(branch.elseYield());
+    }
+    if (!hasTmem)
+      return;
+    TmemCopyOp::create(builder, held,
+                       rings.getRegion(builder, sum, Actor::Compute));
+    TmemWaitOp::create(builder);
   });
 }
 

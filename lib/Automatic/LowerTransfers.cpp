@@ -25,7 +25,7 @@ void Lowering::fetch(TileBuilder &builder, LoadOp load, Value channel) {
       starts[rows] = builder.add(starts[rows], builder.mul(rank, box[rows]));
       *region = builder.slice(slice.getBuffer(), box, starts);
     }
-  FetchOp::create(builder, channel, dst, src, multicast);
+  FetchOp::create(builder, channel, dst, src, multicast, load.getReadOnce());
 }
 
 void Lowering::fill(TileBuilder &builder, const Transfer &transfer) {

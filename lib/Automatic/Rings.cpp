@@ -116,19 +116,33 @@ bool Planner::overlap(const Transfer &lhs, const Transfer &rhs) const {
   return lhsStart <= rhsEnd && rhsStart <= lhsEnd;
 }
 
-/// Loads of one size share a ring wherever they can. Other transfers do only
-/// when memory is short, as they then wait for each other.
+/// Equal for loads of one tensor, and for the copies that peeling a loop makes.
+static const void *getOrigin(const Transfer &transfer) {
+  Operation *source = transfer.sources.front();
+  if (auto load = dyn_cast<LoadOp>(source))
+    return getParameter(load.getSource());
+  return source->getLoc().getAsOpaquePointer();
+}
+
+/// Transfers of one origin share a ring, as do streams of one size. Others do
+/// only when memory is short, as they then wait for each other.
 void Planner::formRings(bool frugalShared, bool frugalTmem) {
   plan.rings.clear();
   for (Transfer &transfer : plan.transfers) {
     SmallVector<int64_t> sizes = transfer.getSizes();
+    auto isKin = [&](const Ring &ring) {
+      return ring.sizes == sizes &&
+             getOrigin(ring.getModel()) == getOrigin(transfer);
+    };
+    auto isAlike = [&](const Ring &ring) {
+      if (transfer.isInTmem())
+        return frugalTmem;
+      return frugalShared ||
+             (ring.sizes == sizes && ring.getModel().loop && transfer.loop);
+    };
     auto suits = [&](const Ring &ring) {
       const Transfer &model = ring.getModel();
-      bool worthwhile = transfer.isInTmem()
-                            ? frugalTmem
-                            : frugalShared || (ring.sizes == sizes &&
-                                               !model.loop == !transfer.loop);
-      return worthwhile && model.producer == transfer.producer &&
+      return model.producer == transfer.producer &&
              model.pairing == transfer.pairing &&
              !model.byIssuer == !transfer.byIssuer &&
              !model.byCompute == !transfer.byCompute &&
@@ -136,7 +150,13 @@ void Planner::formRings(bool frugalShared, bool frugalTmem) {
                return overlap(*other, transfer);
              });
     };
-    auto found = llvm::find_if(plan.rings, suits);
+    auto found = llvm::find_if(plan.rings, [&](const Ring &ring) {
+      return isKin(ring) && suits(ring);
+    });
+    if (found == plan.rings.end())
+      found = llvm::find_if(plan.rings, [&](const Ring &ring) {
+        return isAlike(ring) && suits(ring);
+      });
     Ring &ring = found == plan.rings.end() ? plan.rings.emplace_back() : *found;
     ring.transfers.push_back(&transfer);
     ring.sizes.resize(std::max(ring.sizes.size(), sizes.size()));

@@ -86,6 +86,33 @@ static Value dealTasks(CountBuilder &builder, Value tasks, Value workers,
   return builder.add(builder.mul(round, workers), getPlace(round));
 }
 
+/// Whether `value` is a sum that has a multiple of `index` in it.
+static bool movesWith(Value value, Value index, unsigned depth = 0) {
+  constexpr unsigned maxDepth = 6;
+  Operation *op = value.getDefiningOp();
+  if (depth == maxDepth ||
+      !isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
+    return value == index;
+  return llvm::any_of(op->getOperands(), [&](Value operand) {
+    return movesWith(operand, index, depth + 1);
+  });
+}
+
+/// What only one tile reads should not push shared operands out of L2.
+static void markLoadsReadOnce(LoopOp loop) {
+  for (LoadOp load : collect<LoadOp>(loop)) {
+    ValueRange starts = load.getSource().getDefiningOp<SliceOp>().getStarts();
+    load.setReadOnce(
+        llvm::all_of(loop.getBody()->getArguments(), [&](BlockArgument index) {
+          return matchPattern(loop.getExtents()[index.getArgNumber()],
+                              m_One()) ||
+                 llvm::any_of(starts, [&](Value start) {
+                   return movesWith(start, index);
+                 });
+        }));
+  }
+}
+
 /// The spare CTA of an odd count repeats its partner's tile, but for effects.
 static void keepEffectsFromSpare(LoopOp loop, Value isReal) {
   for (Operation *op : collect<Operation *>(loop)) {
@@ -184,6 +211,7 @@ struct ScheduleTilesPass : impl::ScheduleTilesBase<ScheduleTilesPass> {
     }
     if (!loop)
       return;
+    markLoadsReadOnce(loop);
     bool pairs =
         (cluster ? cluster.getValue() : loop.getCluster().value_or(1)) == 2;
     schedule(kernel, loop, pairs ? formPairs(kernel, loop) : std::nullopt);

@@ -75,30 +75,38 @@ void storeStaged(TileBuilder &builder, Value staging, Value registers,
   box[rowDimension] = rows.height;
   box.back() = width;
 
-  for (int64_t panel = 0; panel < panels; ++panel) {
-    Value slot = builder.i32(panel % slots[0]);
+  auto send = [&](int64_t panel) {
+    for (int64_t offset : rows.offsets) {
+      Value row = builder.add(rows.first, offset);
+      SmallVector<Value> starts(target.getStarts());
+      Value &top = starts[rowDimension];
+      top = builder.add(top, builder.resize(row, top.getType()));
+      starts.back() = builder.add(starts.back(), panel * width);
+      TmaStoreOp::create(builder,
+                         builder.slice(target.getBuffer(), box, starts),
+                         builder.slice(staging, {1, rows.height, width},
+                                       {builder.i32(panel % slots[0]), row}),
+                         /*reduction=*/nullptr, /*cache_hint=*/nullptr,
+                         /*prefetch_map=*/true);
+    }
+  };
+  // With room for the whole tile, one wait and one fence serve all panels.
+  int64_t batch = slots[0] == panels ? panels : 1;
+  for (int64_t first = 0; first < panels; first += batch) {
     whenElected(builder, [&] {
-      BulkWaitOp::create(builder, builder.i32(slots[0] - 1), /*read=*/true);
+      BulkWaitOp::create(builder, builder.i32(slots[0] / batch - 1),
+                         /*read=*/true);
     });
     SyncOp::create(builder, Scope::Warp);
-    builder.copy(builder.slice(staging, {1, height, width}, slot),
-                 builder.slice(registers, {height, width},
-                               {builder.i32(0), builder.i32(panel * width)}));
+    for (int64_t panel = first; panel < first + batch; ++panel)
+      builder.copy(builder.slice(staging, {1, height, width},
+                                 builder.i32(panel % slots[0])),
+                   builder.slice(registers, {height, width},
+                                 {builder.i32(0), builder.i32(panel * width)}));
     FenceOp::create(builder, FenceKind::ProxyAsyncShared);
     SyncOp::create(builder, Scope::Warp);
     whenElected(builder, [&] {
-      for (int64_t offset : rows.offsets) {
-        Value row = builder.add(rows.first, offset);
-        SmallVector<Value> starts(target.getStarts());
-        Value &top = starts[rowDimension];
-        top = builder.add(top, builder.resize(row, top.getType()));
-        starts.back() = builder.add(starts.back(), panel * width);
-        TmaStoreOp::create(
-            builder, builder.slice(target.getBuffer(), box, starts),
-            builder.slice(staging, {1, rows.height, width}, {slot, row}),
-            /*reduction=*/nullptr, /*cache_hint=*/nullptr,
-            /*prefetch_map=*/true);
-      }
+      llvm::for_each(llvm::seq(first, first + batch), send);
       BulkCommitOp::create(builder);
     });
   }

@@ -84,13 +84,41 @@ bool isLaunchValue(Value value) {
       });
 }
 
+/// False for a size that was cut off at zero, as by the `limit` of an access.
+static bool isUnclamped(Value size) {
+  return getConstant(size) != 0 &&
+         holdsThroughout(
+             size, [](Value part) { return getIntegerFacts(part).min > 0; },
+             std::not_fn(llvm::IsaPred<arith::MaxSIOp>));
+}
+
+/// The extent that an index of the tile loop stays below; null for other
+/// values.
+static Value getTileExtent(Value value) {
+  auto index = dyn_cast<BlockArgument>(value);
+  auto loop =
+      index ? dyn_cast<LoopOp>(index.getOwner()->getParentOp()) : nullptr;
+  return loop ? loop.getExtents()[index.getArgNumber()] : nullptr;
+}
+
+/// Whether `value` is `extent - 1 - index`.
+static bool isReversedTileIndex(Value value) {
+  auto difference = value.getDefiningOp<arith::SubIOp>();
+  Value extent = difference ? getTileExtent(difference.getRhs()) : nullptr;
+  if (!extent)
+    return false;
+  Value last = difference.getLhs();
+  return getIntegerFacts(last).min >= getIntegerFacts(extent).max - 1 ||
+         matchPattern(last,
+                      m_Op<arith::SubIOp>(matchers::m_Val(extent), m_One()));
+}
+
 /// Unlike `IntegerFacts`, this trusts coordinates not to overflow.
 static bool isNonNegative(Value coordinate) {
   return holdsThroughout(
       coordinate,
       [](Value value) {
-        auto argument = dyn_cast<BlockArgument>(value);
-        return (argument && isa<LoopOp>(argument.getOwner()->getParentOp())) ||
+        return getTileExtent(value) || isReversedTileIndex(value) ||
                getIntegerFacts(value).isNonNegative();
       },
       llvm::IsaPred<arith::AddIOp, arith::MulIOp, arith::MinSIOp,
@@ -144,6 +172,9 @@ std::optional<TmaObstacle> findTmaObstacle(Value region, bool stores) {
       !llvm::all_of(launched, isLaunchValue) ||
       (view.getOffset() && !getIntegerFacts(view.getOffset()).isMultipleOf(16)))
     return {{"the launcher cannot describe this view of " + name}};
+  if (!llvm::all_of(view.getSizes(), isUnclamped))
+    return {
+        {"a tensor map cannot be empty, and this view of " + name + " may be"}};
   if (box.size() > 5)
     return {{name + " has more than 5 dimensions"}};
   if (squeeze(box).size() < 2 || box.back() % unit != 0 ||

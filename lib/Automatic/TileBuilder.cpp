@@ -19,6 +19,18 @@ OnOp TileBuilder::on(Actor actor, function_ref<void()> body) {
   return op;
 }
 
+Value TileBuilder::variable(Value initial) {
+  Value var = VarOp::create(
+      *this, VarType::get(getContext(), initial.getType()), /*name=*/nullptr);
+  SetOp::create(*this, var, initial);
+  return var;
+}
+
+Value TileBuilder::get(Value variable) {
+  return GetOp::create(*this, cast<VarType>(variable.getType()).getValueType(),
+                       variable);
+}
+
 Value TileBuilder::allocate(Space space, int64_t bytes, int64_t alignment) {
   return AllocOp::create(*this, getAddressType(getContext(), space), space,
                          bytes, alignment, /*name=*/nullptr);

@@ -15,6 +15,9 @@ public:
   /// Runs `body` inside a new `tile.on`.
   OnOp on(Actor actor, llvm::function_ref<void()> body);
 
+  Value variable(Value initial);
+  Value get(Value variable);
+
   Value allocate(Space space, int64_t bytes, int64_t alignment);
   Value view(Value base, llvm::ArrayRef<int64_t> shape, mlir::Type elementType,
              Space space, const Layout &layout, llvm::StringRef name = {});

@@ -21,11 +21,13 @@ static void addAutomaticLevel(OpPassManager &modulePasses,
   modulePasses.addPass(tile::createAddAlignedVariant());
   OpPassManager &passes = modulePasses.nest<KernelOp>();
   passes.addPass(tile::createFuseMaps());
+  if (options.pipeline && options.warpSpecialize)
+    passes.addPass(tile::createOverlapIterations());
   passes.addPass(tile::createFormAccumulators());
   passes.addPass(tile::createResolveLayouts());
   passes.addPass(tile::createScheduleTiles({options.cluster.value_or(0)}));
   passes.addPass(tile::createInsertPipelines(
-      {options.stages.value_or(0), options.pipeline}));
+      {options.stages.value_or(0), options.pipeline, options.warpSpecialize}));
   passes.addPass(tile::createSpecializeWarps({options.warpSpecialize}));
   passes.addPass(tile::createLowerChannels());
 }

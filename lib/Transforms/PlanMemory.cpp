@@ -159,10 +159,14 @@ struct PlanMemoryPass : tirx::impl::PlanMemoryBase<PlanMemoryPass> {
       reserve.erase();
     });
     SmallVector<ViewOp> views = getViews(Space::Shared);
+    // The most aligned go first, which leaves the fewest gaps.
+    std::multimap<int64_t, AllocOp, std::greater<>> allocations;
     kernel.walk([&](AllocOp alloc) {
-      if (alloc.getSpace() != Space::Shared)
-        return;
-      int64_t start = llvm::alignTo(end, getAlignment(alloc, views));
+      if (alloc.getSpace() == Space::Shared)
+        allocations.emplace(getAlignment(alloc, views), alloc);
+    });
+    for (auto [alignment, alloc] : allocations) {
+      int64_t start = llvm::alignTo(end, alignment);
       end = start + alloc.getBytes();
       tirx::Builder builder(alloc);
       Value arena = ArenaOp::create(builder, alloc.getType());
@@ -171,7 +175,7 @@ struct PlanMemoryPass : tirx::impl::PlanMemoryBase<PlanMemoryPass> {
                               arena, LLVM::GEPArg(static_cast<int32_t>(start)))
               .getResult());
       alloc.erase();
-    });
+    }
     return end;
   }
 

@@ -22,6 +22,10 @@ def FuseMaps : TilePass<"tile-fuse-maps"> {
   let summary = "Merges elementwise operations, and folds transposes away";
 }
 
+def OverlapIterations : TilePass<"tile-overlap-iterations"> {
+  let summary = "Delays a loop's last product until the next first has started";
+}
+
 def FormAccumulators : TilePass<"tile-form-accumulators"> {
   let summary = "Turns chains of products into updates in place";
 }
@@ -43,7 +47,9 @@ def InsertPipelines : TilePass<"tile-insert-pipelines"> {
     Option<"stages", "stages", "int", "0",
            "The depth of the rings of loads; 0 for what fits">,
     Option<"pipeline", "pipeline", "bool", "true",
-           "Whether a ring may have several slots">];
+           "Whether a ring may have several slots">,
+    Option<"turns", "turns", "bool", "true",
+           "Whether warpgroups may take turns, which needs a loader warp">];
 }
 
 def SpecializeWarps : TilePass<"tile-specialize-warps"> {

@@ -22,12 +22,13 @@ def Tile_LoadOp : Tile_Op<"load"> {
   let summary = "Reads a region of a tensor, with zeros past its edges";
   let description = [{
     `dispatch` insists on `tma` or `threads`. Layout resolution sets `actor` on
-    a load into shared memory.
+    a load into shared memory, and scheduling sets `read_once` if no other tile
+    needs the same elements.
   }];
   let arguments = (ins Arg<Tile_Region, "", [MemRead]>:$source,
                        UnitAttr:$transposed, OptionalAttr<StrAttr>:$dispatch,
                        OptionalAttr<Tile_Actor>:$actor,
-                       Tile_PairingAttr:$pairing);
+                       Tile_PairingAttr:$pairing, UnitAttr:$read_once);
   let results = (outs Tile_TileType:$result);
   let assemblyFormat =
       "$source attr-dict `:` type($source) `->` qualified(type($result))";

@@ -72,10 +72,17 @@ def Tile_AcquireOp : Tile_Op<"acquire"> {
   let assemblyFormat = "$channel attr-dict";
 }
 
+def Tile_DrainOp : Tile_Op<"drain"> {
+  let summary = "The producer, having finished, waits for all slots to be empty";
+  let arguments = (ins Tile_ChannelType:$channel);
+  let assemblyFormat = "$channel attr-dict";
+}
+
 def Tile_FetchOp : Tile_Op<"fetch"> {
   let summary = "Starts a TMA load into the slot acquired in the same block";
   let arguments = (ins Tile_ChannelType:$channel, Tile_Region:$dst,
-                       Tile_Region:$src, UnitAttr:$multicast);
+                       Tile_Region:$src, UnitAttr:$multicast,
+                       UnitAttr:$read_once);
   let assemblyFormat =
       "$channel `,` $dst `,` $src attr-dict `:` type($dst) `,` type($src)";
 }
