@@ -8,6 +8,8 @@
 
 #include <filesystem>
 #include <fstream>
+#include <iomanip>
+#include <sstream>
 
 namespace tirx::sim {
 
@@ -91,7 +93,24 @@ std::string renderText(std::span<const Finding> findings) {
   return text;
 }
 
-std::string renderJson(std::span<const Finding> findings) {
+std::string renderText(std::span<const BankUse> lines) {
+  if (lines.empty())
+    return "no thread loads from or stores to shared memory\n";
+  std::ostringstream table;
+  auto row = [&](const auto &...cells) {
+    ((table << std::setw(10) << cells), ...);
+  };
+  row("requests", "passes", "conflicts");
+  table << "  shared-memory accesses at\n";
+  for (const BankUse &line : lines) {
+    row(line.requests, line.passes, line.passes - line.idealPasses);
+    table << "  " << line.location.file << ':' << line.location.line << '\n';
+  }
+  return table.str();
+}
+
+std::string renderJson(std::span<const Finding> findings,
+                       const std::optional<std::vector<BankUse>> &bankUse) {
   using Json = nlohmann::ordered_json;
   auto describe = [](Json &object, const auto &remark) {
     object["message"] = remark.message;
@@ -109,6 +128,15 @@ std::string renderJson(std::span<const Finding> findings) {
     Json &notes = object["notes"] = Json::array();
     for (const Note &note : finding.notes)
       describe(notes.emplace_back(), note);
+  }
+  if (bankUse) {
+    Json &lines = root["bank_use"] = Json::array();
+    for (const BankUse &use : *bankUse)
+      lines.push_back({{"file", use.location.file},
+                       {"line", use.location.line},
+                       {"requests", use.requests},
+                       {"passes", use.passes},
+                       {"conflicts", use.passes - use.idealPasses}});
   }
   return root.dump(2, ' ', /*ensure_ascii=*/false,
                    Json::error_handler_t::replace) +

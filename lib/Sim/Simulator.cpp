@@ -101,7 +101,8 @@ Outcome check(const Launch &launch, const Options &options) {
     }
     return output;
   });
-  outcome.bankUse = std::move(bankUse);
+  if (options.countsBanks)
+    outcome.bankUse = std::move(bankUse);
   return outcome;
 }
 

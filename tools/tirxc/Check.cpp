@@ -11,13 +11,16 @@ Status CheckCommand::execute() const {
   Workload workload = makeWorkload(program.manifest, options);
   sim::Options settings = simulatorOptions(program, options);
   settings.schedules = schedules.value_or(settings.schedules);
+  settings.countsBanks = stats;
   sim::Outcome outcome = simulate(sim::check, program, workload, settings);
 
   if (json) {
     printToStderr(outcome.output);
-    printToStdout(sim::renderJson(outcome.findings));
+    printToStdout(sim::renderJson(outcome.findings, outcome.bankUse));
   } else {
     printToStdout(outcome.output);
+    if (outcome.bankUse)
+      printToStdout(sim::renderText(*outcome.bankUse));
     printToStderr(
         outcome.findings.empty()
             ? concat("tirxc: no findings under ", settings.schedules,

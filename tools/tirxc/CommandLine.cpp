@@ -169,6 +169,8 @@ void addOptions(CLI::App &app, CheckCommand &command) {
                  "How many orders of execution to try")
       ->check(positive);
   app.add_flag("--json", command.json, "Print the findings to stdout as JSON");
+  app.add_flag("--stats", command.stats,
+               "Count shared-memory bank conflicts by source line");
 }
 
 void addOptions(CLI::App &app, BenchCommand &command) {

@@ -65,6 +65,7 @@ struct CheckCommand {
   LaunchOptions launch;
   std::optional<int> schedules;
   bool json = false;
+  bool stats = false;
 
   Status execute() const;
 };

@@ -4,6 +4,7 @@
 #define TIRX_SIM_FINDING_H
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -60,8 +61,22 @@ struct Finding {
 /// Formats findings for a terminal, quoting the source files that can be read.
 std::string renderText(std::span<const Finding> findings);
 
-/// Returns `{"findings": [...]}` and a newline.
-std::string renderJson(std::span<const Finding> findings);
+/// How the threads' loads and stores on one source line fared in shared memory.
+struct BankUse {
+  Location location;
+  /// Warp instructions.
+  uint64_t requests = 0;
+  /// Passes through the 32 banks, and how many would do without conflicts.
+  uint64_t passes = 0;
+  uint64_t idealPasses = 0;
+};
+
+/// Formats a table.
+std::string renderText(std::span<const BankUse> lines);
+
+/// Returns `{"findings": [...]}` and a newline, with `"bank_use"` if given.
+std::string renderJson(std::span<const Finding> findings,
+                       const std::optional<std::vector<BankUse>> &bankUse = {});
 
 } // namespace tirx::sim
 

@@ -73,23 +73,13 @@ struct Options {
   bool countsBanks = false;
 };
 
-/// How the loads and stores of one source line fared in shared memory.
-struct BankUse {
-  Location location;
-  /// Warp instructions.
-  uint64_t requests = 0;
-  /// Passes through the 32 banks, and how many would do without conflicts.
-  uint64_t passes = 0;
-  uint64_t idealPasses = 0;
-};
-
 struct Outcome {
   /// Errors come first. Repeats are folded.
   std::vector<Finding> findings;
   /// What the kernel printed, in the order of the clusters.
   std::string output;
   /// In the order of the source.
-  std::vector<BankUse> bankUse;
+  std::optional<std::vector<BankUse>> bankUse;
 
   bool hasErrors() const {
     return !findings.empty() && findings.front().severity == Severity::Error;

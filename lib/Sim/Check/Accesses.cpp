@@ -11,9 +11,13 @@ namespace tirx::sim {
 void ClusterChecker::touchLine(Touch &touch, Line &line) {
   const Record &record = touch.record;
   bool writes = isWrite(record.kind);
-  for (const Record &earlier : line.records)
-    if (earlier.bytes & record.bytes && (writes || isWrite(earlier.kind)))
-      checkConflict(touch, earlier);
+  for (const Record &earlier : line.records) {
+    if (!(earlier.bytes & record.bytes) || !(writes || isWrite(earlier.kind)) ||
+        touch.isClearedOf(earlier))
+      continue;
+    if (checkConflict(touch, earlier) && earlier.engine != Engine::Thread)
+      touch.cleared[earlier.agent % touch.cleared.size()] = earlier;
+  }
 
   ByteMask undefined = record.bytes & ~line.defined;
   if (undefined && (!writes || record.kind == AccessKind::Update) &&
@@ -70,6 +74,7 @@ void ClusterChecker::access(const Warp &warp, AccessKind kind,
   };
   if (!bankCounts.empty())
     countBanks(warp, access);
+  cluster.charge(std::popcount(access.lanes));
   Lanes<Part> parts;
   size_t count = 0;
   for (unsigned lane : EachBit{access.lanes}) {

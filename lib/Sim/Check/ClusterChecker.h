@@ -53,6 +53,8 @@ struct WarpState {
   /// By row of the register file; empty until it first uses such an engine.
   std::vector<RegisterState> registers;
   Time lastWgmma = 0;
+  /// That of the first `wgmma` since the last commit, or 0.
+  Time openWgmmaGroup = 0;
   /// For each commit not yet waited for, `lastWgmma` of the whole warpgroup.
   std::deque<std::array<Time, 4>> wgmmaCommits;
   bool hasEverFencedWgmma = false;
@@ -88,6 +90,15 @@ struct Touch {
   bool usesAsyncProxy = false;
   /// Where the line starts: a generic address, or a cell's number.
   uint64_t line = 0;
+
+  /// Asynchronous operations that it is known to come after. Each of them
+  /// covers many lines, with the same verdict for all.
+  std::array<Record, 16> cleared{};
+  bool isClearedOf(const Record &earlier) const {
+    const Record &known = cleared[earlier.agent % cleared.size()];
+    return known.time == earlier.time && known.agent == earlier.agent &&
+           known.kind == earlier.kind && known.cluster == earlier.cluster;
+  }
 };
 
 class ClusterChecker final : public Checker {
@@ -193,7 +204,9 @@ private:
   Flaw findFlaw(const Touch &touch, const Record &earlier) const;
   Flaw findTmemFlaw(const Touch &touch, const Record &earlier) const;
   bool crossesLanes(const Touch &touch, const Record &earlier) const;
-  void checkConflict(const Touch &touch, const Record &earlier);
+  /// Returns whether the two are properly ordered.
+  bool checkConflict(const Touch &touch, const Record &earlier);
+  void reportConflict(const Touch &touch, const Record &earlier, Flaw flaw);
   std::string describePlace(const Touch &touch, ByteMask bytes) const;
 
   void holdRegisters(const Warp &warp, Engine engine);

@@ -128,14 +128,18 @@ static std::string_view describeWait(Engine engine) {
   return "";
 }
 
-void ClusterChecker::checkConflict(const Touch &touch, const Record &earlier) {
-  const Record &later = touch.record;
+bool ClusterChecker::checkConflict(const Touch &touch, const Record &earlier) {
   Flaw flaw =
       touch.tmemOwner ? findTmemFlaw(touch, earlier) : findFlaw(touch, earlier);
-  if (flaw == Flaw::None || !isNew(FindingKind::Race, *later.instruction,
-                                   *earlier.instruction, unsigned(flaw)))
-    return;
+  if (flaw != Flaw::None && isNew(FindingKind::Race, *touch.record.instruction,
+                                  *earlier.instruction, unsigned(flaw)))
+    reportConflict(touch, earlier, flaw);
+  return flaw == Flaw::None;
+}
 
+void ClusterChecker::reportConflict(const Touch &touch, const Record &earlier,
+                                    Flaw flaw) {
+  const Record &later = touch.record;
   bool frees = touch.tmemOwner && later.engine == Engine::Thread;
   auto complain = [&](FindingKind kind, Severity severity,
                       std::string_view problem, std::string_view hint = "") {

@@ -24,9 +24,10 @@ void ClusterChecker::checkUse(const Record &user, const Clock &clock,
                       std::string_view note) {
     if (isNew(FindingKind::BarrierMisuse, *user.instruction,
               *(other ? other : &user)->instruction))
-      report(FindingKind::BarrierMisuse, Severity::Error, user,
-             {"uses the mbarrier ", cluster.describe(barrier.address), problem},
-             other, {note});
+      report(
+          FindingKind::BarrierMisuse, Severity::Error, user,
+          {"uses the mbarrier in ", cluster.describe(barrier.address), problem},
+          other, {note});
   };
   const Record &init = state.initialization;
   auto follows = [&](View view) {
@@ -40,7 +41,7 @@ void ClusterChecker::checkUse(const Record &user, const Clock &clock,
            isNew(FindingKind::MissingFence, *init.instruction,
                  *init.instruction))
     report(FindingKind::MissingFence, Severity::Warning, user,
-           {"uses the mbarrier ", cluster.describe(barrier.address),
+           {"uses the mbarrier in ", cluster.describe(barrier.address),
             ", but only a relaxed barrier has published it"},
            &init, {"initializes it, and no `fence.mbarrier_init` follows"});
   if (state.overwrite)
@@ -62,6 +63,15 @@ void ClusterChecker::arrive(const Warp &warp, const MBarrier &barrier,
                  isFar ? Edge::Narrow : Edge::Full);
   if (isFar && ordering.scope != Scope::Cta)
     releaseArrival(warp, state.arrivedFar, ordering, Edge::Full);
+  Agent loads = warps[warp.id].agents[size_t(Engine::TmemLoad)];
+  if (isFar && ordering.scope == Scope::Cta && loads &&
+      warps[warp.id].clock.local.get(loads, View::Reached))
+    report(warp, FindingKind::MissingFence,
+           {"hands tensor memory back through ",
+            cluster.describe(barrier.address),
+            " with `.cta` scope; both the arrival and the wait need `.cluster` "
+            "scope"},
+           Severity::Warning);
 }
 
 void ClusterChecker::arrive(const Issue &issue, const MBarrier &barrier) {

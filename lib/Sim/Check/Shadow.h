@@ -51,8 +51,7 @@ struct Line {
 inline void Line::add(const Record &record) {
   // Forgetting a record can hide a race, but cannot invent one.
   constexpr size_t maxRecords = 96;
-  bool isMerged = false;
-  size_t kept = 0;
+  bool isMerged = false, hasEmptied = false;
   for (Record &old : records) {
     bool isAlike = old.agent == record.agent && old.kind == record.kind &&
                    old.cluster == record.cluster;
@@ -63,12 +62,12 @@ inline void Line::add(const Record &record) {
       isMerged = true;
     } else if (isAlike || record.kind == AccessKind::Write) {
       old.bytes &= ~record.bytes;
+      hasEmptied |= !old.bytes;
     }
-    if (old.bytes)
-      records[kept++] = old;
   }
-  records.resize(kept);
-  if (kept == maxRecords)
+  if (hasEmptied)
+    std::erase_if(records, [](const Record &old) { return !old.bytes; });
+  if (!isMerged && records.size() == maxRecords)
     records.erase(records.begin() + maxRecords / 2);
   if (!isMerged)
     records.push_back(record);

@@ -109,6 +109,10 @@ Ticket ClusterChecker::issue(const Warp &warp, Engine engine) {
                                        state.lastIssue, state.clock,
                                        state.afterThreadSync);
   issue->clock.local.follow(warp.id, state.lastIssue);
+  // Only whole groups are waited for, so their records can be merged.
+  if (engine == Engine::Wgmma)
+    issue->time = state.openWgmmaGroup =
+        state.openWgmmaGroup ? state.openWgmmaGroup : state.lastIssue;
   return issue;
 }
 
@@ -139,6 +143,7 @@ void ClusterChecker::meetWarpgroup(std::span<Warp *const> group) {
   for (const Warp *warp : group) {
     WarpState &state = warps[warp->id];
     state.clock.join(met);
+    state.openWgmmaGroup = 0;
     if (state.wgmmaCommits.empty() || state.wgmmaCommits.back() != issued)
       state.wgmmaCommits.push_back(issued);
   }

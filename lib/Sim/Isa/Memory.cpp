@@ -21,6 +21,31 @@ std::optional<Ordering> takeStrength(Form &form) {
   return ordering;
 }
 
+/// A compiler may widen a load, and say which bytes it uses. The rest need not
+/// exist, and cannot race.
+void emitPartialLoad(Form &form, const Payload &payload, Address address,
+                     uint32_t usedBytes) {
+  form.emit([=](Warp &warp, LaneMask lanes) {
+    Lanes<Payload::Bytes> values{};
+    Lanes<uint8_t *> pointers;
+    for (unsigned lane : EachBit{lanes}) {
+      pointers[lane] = values[lane].data();
+      warp.cluster.requireAlignment(warp.genericAddress(address, lane),
+                                    payload.bytes());
+    }
+    for (unsigned byte : EachBit{usedBytes}) {
+      LaneAccess access =
+          warp.locate({address.base, address.offset + byte, address.space}, 1,
+                      lanes, /*writing=*/false);
+      if (warp.checker)
+        warp.checker->access(warp, AccessKind::Read, access);
+      for (unsigned lane : EachBit{lanes})
+        values[lane][byte] = *access.pointers[lane];
+    }
+    payload.load(warp, pointers, lanes);
+  });
+}
+
 void decodeLoad(Form &form) {
   form.ignoreCacheHints();
   std::optional<Ordering> ordering = takeStrength(form);
@@ -28,6 +53,10 @@ void decodeLoad(Form &form) {
   Payload payload =
       Payload::takeResults(form, form.type(memoryTypes), form.vectorLength());
   Address address = form.address(space);
+  if (form.statement.usedBytes && !ordering)
+    return emitPartialLoad(form, payload, address,
+                           *form.statement.usedBytes &
+                               lowBits(payload.bytes()));
   form.emit([=](Warp &warp, LaneMask lanes) {
     LaneAccess access =
         warp.locate(address, payload.bytes(), lanes, /*writing=*/false);

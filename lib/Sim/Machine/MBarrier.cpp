@@ -15,8 +15,9 @@ MBarrier &Cluster::findMBarrier(uint64_t address, bool mustExist) {
   MBarrier &barrier = ctas[rankOf(address)].mbarriers[sharedOffsetOf(address)];
   barrier.address = address;
   if (mustExist && !barrier.isValid)
-    fail(FindingKind::BarrierMisuse, {"uses the mbarrier ", describe(address),
-                                      ", which is not initialized"});
+    fail(FindingKind::BarrierMisuse,
+         {"uses the mbarrier in ", describe(address),
+          ", which is not initialized"});
   return barrier;
 }
 

@@ -133,8 +133,9 @@ Slice::State Cluster::runSlice() {
     return Slice::State::Polling;
   uint64_t limit = grid.options.stepLimit;
   if (steps - limitStart > limit)
-    grid.reporter.add(describeHang(
-        concat({"its cluster has reached the limit of ", limit, " steps"})));
+    grid.reporter.add(
+        describeHang(concat({"its cluster has reached the limit of ", limit,
+                             " steps, which `--max-steps` sets"})));
   else if (steps - lastProgress > limit / 8)
     grid.reporter.add(describeHang(concat(
         {"its cluster has changed no memory for ", limit / 8, " steps"})));

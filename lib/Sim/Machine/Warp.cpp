@@ -79,6 +79,7 @@ LaneAccess Warp::locate(const Address &address, unsigned bytes, LaneMask lanes,
   LaneAccess access;
   access.lanes = lanes;
   access.bytes = bytes;
+  cluster.charge(std::popcount(lanes));
   for (unsigned lane : EachBit{lanes}) {
     uint64_t generic = access.addresses[lane] = genericAddress(address, lane);
     access.pointers[lane] = find(generic, bytes, lane, writing);

@@ -86,6 +86,9 @@ struct Statement {
   uint32_t line = 0;
   uint32_t column = 0;
 
+  /// From a `used_bytes_mask` pragma before it.
+  std::optional<uint32_t> usedBytes;
+
   // Of a block.
   std::vector<Variable> variables;
   std::vector<Statement> body;

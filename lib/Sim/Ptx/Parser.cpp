@@ -53,6 +53,7 @@ private:
   SourcePosition parsePosition();
   void parseLoc();
   void parseFile();
+  void parsePragma();
   void skipSection();
   Statement parseStatement();
   Statement parseBlock();
@@ -63,6 +64,7 @@ private:
   Module module;
   unsigned depth = 0;
   std::vector<SourcePosition> source;
+  std::optional<uint32_t> usedBytes;
   /// The last chain that began with each position.
   std::map<SourcePosition, std::vector<SourcePosition>> chains;
 };
@@ -322,15 +324,44 @@ void Parser::parseLoc() {
     source = chains[chain[0]] = chain;
 }
 
+/// Undoes the escapes of a C string.
+std::string unescape(std::string_view text) {
+  constexpr std::string_view letters = "bfnrt", controls = "\b\f\n\r\t";
+  std::string result;
+  for (const char *next = text.begin(); next < text.end();) {
+    char c = *next++;
+    if (c == '\\' && next < text.end()) {
+      unsigned code = 0;
+      auto [end, error] = std::from_chars(
+          next, next + std::min<ptrdiff_t>(3, text.end() - next), code, 8);
+      size_t letter = letters.find(*next);
+      c = end != next               ? char(code)
+          : letter < letters.size() ? controls[letter]
+                                    : *next;
+      next = std::max(end, next + 1);
+    }
+    result += c;
+  }
+  return result;
+}
+
 void Parser::parseFile() {
   std::string &path = module.files[parseCount()];
-  path = expect(Token::Kind::String, "a file name");
+  path = unescape(expect(Token::Kind::String, "a file name"));
   if (token.kind == Token::Kind::String) {
-    std::string name(take().text);
+    std::string name = unescape(take().text);
     path = path.empty() || name.starts_with('/') ? name : path + "/" + name;
   }
   while (accept(','))
     parseInteger();
+}
+
+void Parser::parsePragma() {
+  constexpr std::string_view prefix = "used_bytes_mask ";
+  if (token.kind == Token::Kind::String && token.text.starts_with(prefix))
+    usedBytes = std::strtoul(
+        std::string(token.text.substr(prefix.size())).c_str(), nullptr, 0);
+  skipPast(';');
 }
 
 void Parser::skipSection() {
@@ -347,6 +378,7 @@ Statement Parser::parseStatement() {
   statement.name = expect(Token::Kind::Name, "an instruction");
   if (statement.guard || !accept(':')) {
     statement.source = source;
+    statement.usedBytes = std::exchange(usedBytes, std::nullopt);
     statement.operands = parseOperands(';');
   } else if (acceptDirective("branchtargets")) {
     statement.kind = Statement::Kind::BranchTargets;
@@ -371,7 +403,7 @@ Statement Parser::parseBlock() {
     else if (acceptDirective("file"))
       parseFile();
     else if (acceptDirective("pragma"))
-      skipPast(';');
+      parsePragma();
     else if (!accept(';'))
       block.body.push_back(parseStatement());
   }

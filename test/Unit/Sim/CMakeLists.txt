@@ -1,0 +1,4 @@
+tirx_add_unit_test(
+  Sim
+  SOURCES AsyncTest.cpp BarrierTest.cpp RaceTest.cpp RunTest.cpp TestKernel.cpp
+  LINK TirxSim)
