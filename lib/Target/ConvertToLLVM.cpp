@@ -14,6 +14,8 @@
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -183,11 +185,29 @@ static void convertExits(LLVM::LLVMFuncOp function) {
   (void)eraseUnreachableBlocks(rewriter, function.getBody());
 }
 
+/// Each op splits its block and moves what follows it, so going backwards keeps
+/// the work linear.
+static void convertStructuredOps(LLVM::LLVMFuncOp function) {
+  SmallVector<Operation *> ops;
+  function->walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
+    if (isa<scf::SCFDialect>(op->getDialect()) && op->getNumRegions() != 0)
+      ops.push_back(op);
+  });
+  RewritePatternSet patterns(function.getContext());
+  populateSCFToControlFlowConversionPatterns(patterns);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  PatternApplicator applicator(frozen);
+  applicator.applyDefaultCostModel();
+  PatternRewriter rewriter(function.getContext());
+  // An op without a pattern stays, and the next step reports it.
+  for (Operation *op : ops)
+    (void)applicator.matchAndRewrite(op, rewriter);
+}
+
 static LogicalResult convertUpstreamOps(LLVM::LLVMFuncOp function) {
   MLIRContext *context = function.getContext();
   LLVMTypeConverter types(context);
   RewritePatternSet patterns(context);
-  populateSCFToControlFlowConversionPatterns(patterns);
   cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
   arith::populateArithToLLVMConversionPatterns(types, patterns);
   populateMathToLLVMConversionPatterns(types, patterns);
@@ -206,7 +226,10 @@ static LogicalResult convert(KernelOp kernel) {
   LLVM::LLVMFuncOp function = outline(kernel);
   WalkResult result = function.walk(
       [&](Operation *op) { return WalkResult(convertOwnOp(op, function)); });
-  if (result.wasInterrupted() || failed(convertUpstreamOps(function)))
+  if (result.wasInterrupted())
+    return failure();
+  convertStructuredOps(function);
+  if (failed(convertUpstreamOps(function)))
     return failure();
   convertExits(function);
   return success();

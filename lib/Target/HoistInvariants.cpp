@@ -9,6 +9,8 @@ using namespace llvm;
 
 /// A longer loop gains little, and tends to need all of its registers.
 static constexpr size_t maxLoopSize = 400;
+/// Each value takes a register, and a producer has as few as 24.
+static constexpr size_t maxHoisted = 12;
 
 PreservedAnalyses
 tirx::HoistInvariantsPass::run(Function &function,
@@ -21,10 +23,12 @@ tirx::HoistInvariantsPass::run(Function &function,
       size += block->size();
     if (!loop->isInnermost() || size > maxLoopSize)
       continue;
+    size_t hoisted = 0;
     for (BasicBlock *block : loop->blocks())
       for (Instruction &instruction : make_early_inc_range(*block))
-        if (loop->hasLoopInvariantOperands(&instruction))
-          loop->makeLoopInvariant(&instruction, changed);
+        if (hoisted < maxHoisted &&
+            loop->hasLoopInvariantOperands(&instruction))
+          hoisted += loop->makeLoopInvariant(&instruction, changed);
   }
   if (!changed)
     return PreservedAnalyses::all();

@@ -34,7 +34,7 @@ static constexpr StringLiteral optimizations =
     "early-cse<memssa>,simplifycfg,reassociate,loop-unroll<O3>,sccp,"
     "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,"
     "loop-mssa(licm<no-allowspeculation>),hoist-invariants,adce,div-rem-pairs,"
-    "infer-alignment,simplifycfg,sink)";
+    "infer-alignment,simplifycfg)";
 
 static void initializeNvptx() {
   LLVMInitializeNVPTXTargetInfo();
