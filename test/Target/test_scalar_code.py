@@ -191,3 +191,22 @@ def test_inline_ptx(device):
 def test_sum_in_pairs(device, columns):
     x = np.random.default_rng(8).integers(-99, 99, (32, columns)).astype(np.float32)
     np.testing.assert_array_equal(run("row_sums", {"X": x}, device, columns=columns), x.sum(1))
+
+
+FORMULAS = {
+    "floor": lambda a, b: a // b * 100 + a % b,
+    "truncated": lambda a, b: int(a / b) * 100 + int(math.fmod(a, b)),
+    "unsigned": lambda a, b: (a % 2**32 >> 28) + (a % 2**32 < b % 2**32),
+    "narrow": lambda a, b: (a * 37 + 128) % 256 - 128 + b % 256,
+    "choice": lambda a, b: max(a, 3) if a > b or b == 5 else (a ^ b) >> 1,
+}
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_the_launcher_computes_as_the_kernel_does(formula):
+    for a, b in [(17, 5), (-17, 5), (17, -5), (-17, -5)]:
+        expected = FORMULAS[formula](a, b)
+        inputs = {"a": a, "b": b, "expected": expected}
+        assert run("launch_values", inputs, "sim", formula=formula) == expected
+    with pytest.raises(AssertionError, match="the launcher disagrees"):
+        run("launch_values", inputs | {"expected": expected + 1}, "sim", formula=formula)
