@@ -126,8 +126,17 @@ bool TmemCopy::listWords(const Distribution &held) {
   return whole && std::ssize(words) * perCell == elements;
 }
 
+/// ptxas refuses an instruction whose registers, with some to spare, exceed
+/// what a thread starts with, even after `setmaxnreg` has given it more.
+static size_t getMaxRegisters(KernelOp kernel) {
+  constexpr int64_t spare = 24;
+  int64_t threads = kernel.getNumThreads() * kernel.getMinBlocks().value_or(1);
+  int64_t room = kernel.getTarget().registersPerCta / threads - spare;
+  return llvm::bit_floor<size_t>(std::clamp<int64_t>(room, 4, 128));
+}
+
 bool TmemCopy::emitInstruction(const Shape &shape) {
-  constexpr size_t maxRegisters = 128;
+  size_t maxRegisters = getMaxRegisters(builder.getKernel());
   auto [lane, column] = words.begin()->first;
   SmallVector<Cell> cells;
   for (int64_t next = column; cells.size() < maxRegisters;
