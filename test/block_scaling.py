@@ -12,12 +12,12 @@ def _decode_float(codes: Array, exponent_bits: int, fraction_bits: int) -> Array
     exponent = (codes >> fraction_bits) % 2**exponent_bits
     bias = 2 ** (exponent_bits - 1) - 1
     magnitude = (fraction + (exponent > 0)) * 2.0 ** (np.maximum(exponent, 1) - bias)
-    return np.where(codes >> (exponent_bits + fraction_bits), -magnitude, magnitude)
+    return np.asarray(np.where(codes >> (exponent_bits + fraction_bits), -magnitude, magnitude))
 
 
 def decode(codes: Array, dtype: str) -> Array:
     if dtype == "float8_e8m0fnu":
-        return np.ldexp(1.0, codes.astype(int) - 127)
+        return np.asarray(np.ldexp(1.0, codes.astype(int) - 127))
     if dtype == "float4_e2m1fn":
         return _decode_float(np.stack([codes & 15, codes >> 4], -1), 2, 1).reshape(len(codes), -1)
     return _decode_float(codes, *{"float8_e4m3fn": (4, 3), "float8_e5m2": (5, 2)}[dtype])
