@@ -2,12 +2,10 @@
 
 #include "DebugTable.h"
 
-#include <set>
-
 using namespace mlir;
 using namespace tirx;
 
-/// Lists the chains of the ops that a finding can be about.
+/// The PTX has every chain, so this lists only enough to name each call.
 static std::vector<manifest::InlineChain>
 findInlineChains(KernelOp kernel, RelativePaths &paths) {
   auto describe = [&](const SourceFrame &frame) -> manifest::SourceLocation {
@@ -15,17 +13,17 @@ findInlineChains(KernelOp kernel, RelativePaths &paths) {
             frame.range.getStartColumn()};
   };
   DenseSet<Location> seenLocations;
-  std::set<std::vector<const void *>> seenChains;
+  DenseSet<Attribute> namedCalls;
   std::vector<manifest::InlineChain> chains;
   kernel.walk([&](Operation *op) {
     if (op->getNumRegions() != 0 || isMemoryEffectFree(op) ||
         !seenLocations.insert(op->getLoc()).second)
       return;
     SmallVector<SourceFrame> frames = getUserFrames(op->getLoc());
-    std::vector<const void *> key;
-    for (const SourceFrame &frame : frames)
-      key.push_back(frame.range.getAsOpaquePointer());
-    if (frames.size() < 2 || !seenChains.insert(key).second)
+    bool addsCall = false;
+    for (size_t call = 1; call < frames.size(); ++call)
+      addsCall |= namedCalls.insert(frames[call].range).second;
+    if (!addsCall)
       return;
     chains.push_back({describe(frames.front())});
     for (const SourceFrame &frame : llvm::drop_begin(frames))

@@ -77,26 +77,36 @@ static bool isSame(const manifest::SourceLocation &listed,
          actual.file.ends_with(listed.file);
 }
 
-/// The calls that the debug table lists for `site`, with their callees' names.
+static Note describe(const manifest::InlinedCall &call) {
+  const auto &[file, line, column] = call.callSite;
+  return {concat({"in `", call.callee, "`, called from here"}),
+          {file, uint32_t(line), uint32_t(column)}};
+}
+
+/// The calls that the debug table lists for code at `location`.
 static std::vector<Note> findInlinedCalls(const manifest::DebugTable &debug,
-                                          const Site &site) {
-  auto isSameCall = [](const manifest::InlinedCall &listed, const Note &call) {
-    return isSame(listed.callSite, call.location);
-  };
+                                          const Location &location) {
   std::vector<Note> notes;
   for (const manifest::InlineChain &chain : debug.inlineChains) {
-    if (!isSame(chain.location, site.location) ||
-        !(site.calls.empty() ||
-          std::ranges::equal(chain.calls, site.calls, isSameCall)))
+    if (!isSame(chain.location, location))
       continue;
     // Two chains for one place cannot be told apart.
     if (!notes.empty())
-      return site.calls;
-    for (const auto &[callee, at] : chain.calls)
-      notes.push_back({concat({"in `", callee, "`, called from here"}),
-                       {at.file, uint32_t(at.line), uint32_t(at.column)}});
+      return {};
+    std::ranges::transform(chain.calls, std::back_inserter(notes), describe);
   }
-  return notes.empty() ? site.calls : notes;
+  return notes;
+}
+
+/// Names the callee if the debug table has a call at `location`.
+static Note describeCall(const manifest::DebugTable *debug,
+                         const Location &location) {
+  if (debug)
+    for (const manifest::InlineChain &chain : debug->inlineChains)
+      for (const manifest::InlinedCall &call : chain.calls)
+        if (isSame(call.callSite, location))
+          return {describe(call).message, location};
+  return {"called from here", location};
 }
 
 /// A relative path is meant from the kernel's own directory, if it is there.
@@ -128,9 +138,9 @@ uint32_t Decoder::findSite(const ptx::Statement &statement) {
   };
   Site site{locate(chain[0])};
   for (size_t index = 1; index < chain.size(); ++index)
-    site.calls.push_back({"called from here", locate(chain[index])});
-  if (launch.debug)
-    site.calls = findInlinedCalls(*launch.debug, site);
+    site.calls.push_back(describeCall(launch.debug, locate(chain[index])));
+  if (site.calls.empty() && launch.debug)
+    site.calls = findInlinedCalls(*launch.debug, site.location);
   if (site.location.file != launch.ptxPath)
     resolve(site.location);
   for (Note &call : site.calls)
