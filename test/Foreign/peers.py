@@ -25,6 +25,15 @@ PACKAGES = {
         "numpy==2.4.6",
         "typing_extensions==4.16.0",
     ],
+    "tvm_tirx": [
+        "apache-tvm-tirx==0.1.0a4",
+        "apache-tvm-ffi==0.1.16",
+        "apache-tvm-ffi-orcjit==0.1.3",
+        "ml_dtypes==0.7.0",
+        "numpy==2.4.6",
+        "packaging==26.4",
+        "typing_extensions==4.16.0",
+    ],
     "nvcc": [
         "nvidia-cuda-nvcc==13.0.88",
         "nvidia-cuda-crt==13.0.88",
