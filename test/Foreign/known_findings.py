@@ -54,7 +54,7 @@ KNOWN_FINDINGS = [
     ),
     Known(
         "cutlass",
-        r"only `\.cta` scope orders it after another CTA",
+        r"the arrival and the wait need `\.cluster` scope",
         "CUTLASS's barriers have the default scope, also between the CTAs of a cluster.",
     ),
     Known(

@@ -145,9 +145,16 @@ void addOptions(CLI::App &app, CompileCommand &command) {
       ->type_name("NAME");
 }
 
+void addStepLimit(CLI::App &app, LaunchOptions &launch) {
+  app.add_option("--max-steps", launch.maxSteps,
+                 "The work after which the simulator gives up on a cluster")
+      ->check(CLI::Range(uint64_t(1) << 20, uint64_t(1) << 60, "N"));
+}
+
 void addOptions(CLI::App &app, RunCommand &command) {
   app.description("Runs a kernel on a GPU or in the simulator.");
   addOptions(app, command.launch);
+  addStepLimit(app, command.launch);
   app.add_option("--device", command.device, "Where to run")
       ->check(CLI::IsMember({"auto", "gpu", "sim"}));
   addAssignments(app, "--out", command.outputs, "NAME=FILE.npy",
@@ -165,6 +172,7 @@ void addOptions(CLI::App &app, CheckCommand &command) {
   app.description(
       "Simulates a kernel, and reports what breaks the rules of the PTX ISA.");
   addOptions(app, command.launch);
+  addStepLimit(app, command.launch);
   app.add_option("--schedules", command.schedules,
                  "How many orders of execution to try")
       ->check(positive);

@@ -38,6 +38,7 @@ struct LaunchOptions {
   Assignments inputs;
   uint64_t seed = 0;
   std::optional<int> sms;
+  std::optional<uint64_t> maxSteps;
 };
 
 struct CompileCommand {

@@ -7,15 +7,21 @@
 #include "tirx/Manifest/Embed.h"
 #include "tirx/Runtime/ReadFile.h"
 
+#include <filesystem>
+
 namespace tirx::tool {
 namespace {
+
+std::string directoryOf(const KernelOptions &kernel) {
+  return std::filesystem::path(kernel.source.path).parent_path();
+}
 
 Program readProgram(const KernelOptions &kernel) {
   const std::string &path = kernel.source.path;
   if (kernel.sourceOnlyOption)
     stop(Status::WrongUsage, "`", *kernel.sourceOnlyOption,
          "` needs a source file, but `", path, "` is already compiled");
-  Program program{runtime::readFile(path), {}, path};
+  Program program{runtime::readFile(path), {}, path, directoryOf(kernel)};
   program.manifest =
       kernel.manifestPath
           ? valueOrStop(
@@ -84,7 +90,7 @@ Program loadProgram(const KernelOptions &kernel, driver::Emit emit) {
     return readProgram(kernel);
   std::string image = compileSource(kernel, emit).output;
   manifest::Manifest manifest = valueOrStop(manifest::extract(image));
-  return {std::move(image), std::move(manifest), "<ptx>"};
+  return {std::move(image), std::move(manifest), "<ptx>", directoryOf(kernel)};
 }
 
 } // namespace tirx::tool

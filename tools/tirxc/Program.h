@@ -16,6 +16,8 @@ struct Program {
   manifest::Manifest manifest;
   /// Names the image in messages.
   std::string path;
+  /// That of the file which the user named.
+  std::string directory;
 };
 
 /// Whether the file is PTX or a cubin, as opposed to a source.

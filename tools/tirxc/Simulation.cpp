@@ -50,6 +50,7 @@ sim::Options simulatorOptions(const Program &program,
                               const LaunchOptions &launch) {
   return {.sms =
               launch.sms.value_or(sim::defaultSmCount(program.manifest.arch)),
+          .stepLimit = launch.maxSteps.value_or(sim::Options().stepLimit),
           .seed = launch.seed};
 }
 
@@ -79,7 +80,8 @@ sim::Outcome simulate(Simulator simulator, const Program &program,
   if (::isatty(STDERR_FILENO))
     options.onProgress = [&](double fraction) { progress.update(fraction); };
   return simulator({program.image, program.path, plan,
-                    &program.manifest.variants[plan.variant].debug, memory},
+                    &program.manifest.variants[plan.variant].debug, memory,
+                    program.directory},
                    options);
 }
 

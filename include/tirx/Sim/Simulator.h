@@ -52,6 +52,8 @@ struct Launch {
   /// That of the planned variant; null if there is none.
   const manifest::DebugTable *debug = nullptr;
   const Memory &memory;
+  /// Where the relative paths of `.file` start.
+  std::string sourceDirectory;
 };
 
 struct Options {
@@ -60,8 +62,8 @@ struct Options {
   /// Host threads; 0 for one on each core.
   int threads = 0;
   /// The work after which a cluster counts as running for ever, in warp
-  /// instructions. The default takes about a minute.
-  uint64_t stepLimit = uint64_t(1) << 32;
+  /// instructions. The default takes about half a minute.
+  uint64_t stepLimit = uint64_t(1) << 31;
   /// If set, it is called about ten times a second, from one thread at a
   /// time, with the finished part of the work between 0 and 1.
   std::function<void(double)> onProgress;

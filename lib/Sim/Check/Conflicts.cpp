@@ -168,10 +168,12 @@ void ClusterChecker::reportConflict(const Touch &touch, const Record &earlier,
                     " without waiting for its own load",
                     describeWait(earlier.engine));
   case Flaw::NoProxyFence:
-    // Triton leaves the fence out after `cp.async`.
+    // Triton leaves the fence out after `cp.async`, and before an overwrite.
     return complain(MissingFence,
-                    earlier.engine == Engine::Copy ? Severity::Warning
-                                                   : Severity::Error,
+                    earlier.engine == Engine::Copy ||
+                            later.kind == AccessKind::Write
+                        ? Severity::Warning
+                        : Severity::Error,
                     " through the async proxy, but no `fence.proxy.async` "
                     "follows the earlier write",
                     " through the generic proxy");

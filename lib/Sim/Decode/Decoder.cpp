@@ -109,12 +109,12 @@ static Note describeCall(const manifest::DebugTable *debug,
   return {"called from here", location};
 }
 
-/// A relative path is meant from the kernel's own directory, if it is there.
+/// A path stays as it is written unless the file is found.
 void Decoder::resolve(Location &location) {
   auto [known, isNew] = paths.try_emplace(location.file, location.file);
   if (isNew) {
     std::filesystem::path path =
-        std::filesystem::path(launch.ptxPath).parent_path() / location.file;
+        std::filesystem::path(launch.sourceDirectory) / location.file;
     std::error_code error;
     if (std::filesystem::is_regular_file(path, error))
       known->second = path.lexically_normal();
