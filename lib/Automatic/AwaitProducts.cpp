@@ -63,10 +63,12 @@ static void emitSchedulingBoundary(TileBuilder &builder) {
               "setp.eq.u32 p, n, 0; @p bra.uni spin; }");
 }
 
-/// The loop's value that the result of a map becomes; null if there is none.
+/// The loop's value that a new tile in registers becomes; null if there is
+/// none.
 static Value getCarrier(Operation *op) {
-  return isa<MapOp>(op) && op->hasOneUse() ? getReceiver(*op->use_begin())
-                                           : nullptr;
+  return isa<MapOp, ConvertOp>(op) && op->hasOneUse()
+             ? getReceiver(*op->use_begin())
+             : nullptr;
 }
 
 void BlockScheduler::complete(Operation *next,

@@ -28,6 +28,12 @@ struct Spread {
 TileType placeInRegisters(TileType type, const Spread &spread,
                           int64_t warpgroups, const Arch &arch);
 
+/// The dimension that gives the rows of a region with two that exceed 1.
+inline size_t getRowDimension(llvm::ArrayRef<int64_t> box) {
+  return llvm::find_if(box, [](int64_t extent) { return extent != 1; }) -
+         box.begin();
+}
+
 /// The widest swizzle, up to `limit`, that divides a row; zero if none does.
 unsigned getRowBytes(TileType type, unsigned limit = 128);
 

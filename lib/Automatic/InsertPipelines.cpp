@@ -8,7 +8,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Lowering.h"
-#include "StagedStore.h"
 #include "Turns.h"
 
 #include "tirx/Automatic/Passes.h"
@@ -25,7 +24,8 @@ Lowering::Lowering(TileBuilder &builder, const MemoryPlan &plan)
       prologue(builder) {
   for (auto [store, slots] : plan.stagedStores) {
     builder.setLoc(store->getLoc());
-    stagings[store] = allocateStaging(builder, cast<StoreOp>(store), slots);
+    stagedStores.try_emplace(store, builder, cast<StoreOp>(store), slots,
+                             plan.isPipelined);
   }
   if (plan.scratchBytes != 0)
     scratch = builder.allocate(Space::Shared, plan.scratchBytes, 1024);
@@ -85,8 +85,8 @@ void Lowering::run() {
   eraseTiles(kernel, program);
   TileBuilder builder(kernel.getLoc(), kernel.getContext());
   builder.setInsertionPointToEnd(kernel.getBody());
-  if (!stagings.empty())
-    builder.on(Actor::Compute, [&] { finishStagedStores(builder); });
+  for (StagedStore &store : llvm::make_second_range(stagedStores))
+    store.finish(builder);
   // Releases by the issuer or by the peer must find the CTA still there.
   for (const Ring &ring : plan.rings)
     if (const Transfer &model = ring.getModel();

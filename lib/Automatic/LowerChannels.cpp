@@ -9,7 +9,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Dataflow.h"
-#include "TileBuilder.h"
+#include "RingBarriers.h"
+#include "TaskQueue.h"
 
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
@@ -23,17 +24,6 @@ namespace tirx::tile {
 static constexpr int64_t bothCtas = 0b11;
 
 namespace {
-struct Cursor {
-  static Cursor declare(TileBuilder &builder, int64_t depth, bool produces);
-  Value getSlot(TileBuilder &builder) const { return builder.get(slot); }
-  /// Returns the parity.
-  Value advance(TileBuilder &builder, int64_t depth) const;
-
-  Value slot;
-  Value previous;
-  Value parity;
-};
-
 class Channel {
 public:
   explicit Channel(ChannelOp op);
@@ -67,55 +57,11 @@ private:
 };
 } // namespace
 
-Cursor Cursor::declare(TileBuilder &builder, int64_t depth, bool produces) {
-  auto variable = [&](int64_t initial) {
-    return builder.variable(builder.i32(initial));
-  };
-  return {variable(depth - 1), variable(0), variable(!produces)};
-}
-
-Value Cursor::advance(TileBuilder &builder, int64_t depth) const {
-  Value current = getSlot(builder);
-  Value next = builder.add(current, 1);
-  Value wraps = depth == 1
-                    ? builder.boolean(true)
-                    : builder.compare(Builder::Predicate::eq, next, depth);
-  SetOp::create(builder, previous, current);
-  SetOp::create(builder, slot, builder.select(wraps, builder.i32(0), next));
-  Value flipped = arith::XOrIOp::create(
-      builder, builder.get(parity),
-      builder.createOrFold<arith::ExtUIOp>(builder.getI32Type(), wraps));
-  SetOp::create(builder, parity, flipped);
-  return flipped;
-}
-
-static Value getBarrier(TileBuilder &builder, Value barriers, Value slot) {
-  return AddressOfOp::create(
-      builder, getAddressType(builder.getContext(), Space::Shared), barriers,
-      slot);
-}
-
-static Value inCta(TileBuilder &builder, Value barrier, Value rank) {
-  return MapSharedRankOp::create(
-      builder, getAddressType(builder.getContext(), Space::Cluster), barrier,
-      rank);
-}
-
-static void arrive(TileBuilder &builder, Value barrier, Value bytes = nullptr) {
-  MbarrierArriveOp::create(builder, barrier, /*count=*/nullptr, bytes);
-}
-
 Channel::Channel(ChannelOp op) : op(op) {
   TileBuilder builder(op);
   int64_t depth = op.getDepth();
-  auto declareBarriers = [&](StringRef suffix) {
-    return builder.view(builder.allocate(Space::Shared, 8 * depth, 8), {depth},
-                        builder.getI64Type(), Space::Shared,
-                        Layout::rowMajor({depth}),
-                        (op.getName() + suffix).str());
-  };
-  full = declareBarriers("_full");
-  empty = declareBarriers("_empty");
+  full = declareBarriers(builder, op.getName() + "_full", depth);
+  empty = declareBarriers(builder, op.getName() + "_empty", depth);
   head = Cursor::declare(builder, depth, /*produces=*/true);
   issuerTail = Cursor::declare(builder, depth, /*produces=*/false);
   computeTail = Cursor::declare(builder, depth, /*produces=*/false);
@@ -129,13 +75,8 @@ void Channel::initialize(TileBuilder &builder) {
   if (isMulticast() || (isJoint() && isInTmem()))
     readers *= 2;
   builder.setLoc(op.getLoc());
-  for (auto [barriers, count] :
-       {std::pair<Value, int64_t>(full, op.getProducerWarps()),
-        {empty, readers}})
-    for (unsigned slot = 0; slot < op.getDepth(); ++slot)
-      MbarrierInitOp::create(builder,
-                             getBarrier(builder, barriers, builder.i32(slot)),
-                             builder.i32(count));
+  initializeBarriers(builder, full, op.getProducerWarps());
+  initializeBarriers(builder, empty, readers);
   decide(
       op, "barriers",
       llvm::formatv(
@@ -147,8 +88,10 @@ void Channel::await(TileBuilder &builder, Value barriers,
                     std::optional<Actor> reader) {
   Cursor &cursor = getCursor(reader);
   Value parity = cursor.advance(builder, op.getDepth());
-  // The bytes of a TMA load are visible to whoever sees its barrier complete.
-  bool hearsPeer = isJoint() || (isMulticast() && !reader);
+  // What TMA or the tensor cores did is visible to whoever sees their barrier
+  // complete. Only the peer's threads need the cluster's scope.
+  bool hearsPeer =
+      !reader && op.getToCompute() && op.getPairing() != Pairing::None;
   MbarrierWaitOp::create(builder,
                          getBarrier(builder, barriers, cursor.getSlot(builder)),
                          parity, hearsPeer);
@@ -229,16 +172,12 @@ void Channel::lower(TileBuilder &builder, ReleaseOp release) {
     return builder.when(ElectOp::create(builder),
                         [&] { arrive(builder, barrier); });
 
-  // Lane r tells CTA r. A release at cluster scope would also wait for every
-  // global access in flight, so only the threads' own reads are fenced.
+  // Lane r tells CTA r.
   Value lane = builder.id(IdKind::Lane);
   builder.when(
       builder.compare(Builder::Predicate::slt, lane, isJoint() ? 1 : 2), [&] {
-        if (release.getByThreads() || isInTmem())
-          builder.ptx("fence.release.sync_restrict::shared::cta.cluster;");
-        builder.ptx(
-            "mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [$0];",
-            inCta(builder, barrier, lane));
+        arriveInCta(builder, barrier, lane,
+                    release.getByThreads() || isInTmem());
       });
 }
 
@@ -269,21 +208,23 @@ static void meetPeer(TileBuilder &builder) {
 }
 
 /// Initializes the barriers and takes TMEM at `builder`, and ends the kernel.
-static void addSetUp(TileBuilder &builder, MutableArrayRef<Channel> channels) {
+static void addSetUp(TileBuilder &builder, MutableArrayRef<Channel> channels,
+                     std::optional<TaskQueue> &tasks) {
   KernelOp kernel = builder.getKernel();
   auto requests = kernel.getOps<TmemOp>();
   TmemOp tmem = requests.empty() ? nullptr : *requests.begin();
   builder.whenFirstOf(/*warp=*/0, [&] {
     for (Channel &channel : channels)
       channel.initialize(builder);
+    if (tasks)
+      tasks->initialize(builder);
     FenceOp::create(builder, FenceKind::MbarrierInit);
-    FenceOp::create(builder, FenceKind::ProxyAsyncShared);
   });
   builder.setLoc(kernel.getLoc());
   TileBuilder end(kernel.getLoc(), kernel.getContext());
   end.setInsertionPointToEnd(kernel.getBody());
-  if (tmem)
-    syncAll(end, /*hasTmem=*/true);
+  if (tmem || tasks)
+    syncAll(end, tmem);
   if (!tmem && kernel.getClusterSize() > 1)
     return meetPeer(builder);
   if (!tmem)
@@ -323,11 +264,19 @@ struct LowerChannelsPass : impl::LowerChannelsBase<LowerChannelsPass> {
     SmallVector<ChannelOp> declared(kernel.getOps<ChannelOp>());
     SmallVector<Channel, 0> channels(declared.begin(), declared.end());
     TileBuilder setUp(team);
-    if (!channels.empty())
-      addSetUp(setUp, channels);
+    std::optional<TaskQueue> tasks;
+    if (contains<NextTaskOp>(kernel))
+      tasks.emplace(setUp);
+    if (tasks || !channels.empty())
+      addSetUp(setUp, channels, tasks);
 
     for (Operation *op : collect<Operation *>(kernel))
       TypeSwitch<Operation *>(op)
+          .Case<RequestTaskOp, NextTaskOp>([&](auto use) {
+            TileBuilder builder(op);
+            tasks->lower(builder, use);
+            op->erase();
+          })
           .Case<AcquireOp, DrainOp, FetchOp, CommitOp, WaitOp, ReleaseOp,
                 SlotOp>([&](auto use) {
             TileBuilder builder(op);

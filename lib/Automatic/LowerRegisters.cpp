@@ -3,7 +3,6 @@
 #include "Lowering.h"
 
 #include "Exchanges.h"
-#include "StagedStore.h"
 
 using namespace mlir;
 
@@ -35,10 +34,10 @@ void Lowering::lower(TileBuilder &builder, LoadOp op) {
 }
 
 void Lowering::lower(TileBuilder &builder, StoreOp op) {
+  Value held = getRegisters(op.getValue());
+  if (auto *staged = stagedStores.find(op); staged != stagedStores.end())
+    return staged->second.emit(held, prologue);
   builder.on(Actor::Compute, [&] {
-    Value held = getRegisters(op.getValue());
-    if (Value staging = stagings.lookup(op))
-      return storeStaged(builder, staging, held, op.getTarget());
     if (tensors.isOrdered(op))
       builder.syncCompute();
     accessTensor(builder, scratch,

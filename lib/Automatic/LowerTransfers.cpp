@@ -2,7 +2,7 @@
 
 #include "Lowering.h"
 
-#include "Exchanges.h"
+#include "Homes.h"
 
 using namespace mlir;
 
@@ -17,8 +17,7 @@ void Lowering::fetch(TileBuilder &builder, LoadOp load, Value channel) {
       auto slice = region->getDefiningOp<SliceOp>();
       SmallVector<int64_t> box(slice.getType().getShape());
       SmallVector<Value> starts(slice.getStarts());
-      size_t rows = llvm::find_if(box, [](int64_t each) { return each != 1; }) -
-                    box.begin();
+      size_t rows = getRowDimension(box);
       box[rows] /= 2;
       Value rank = builder.resize(builder.id(IdKind::ClusterRank),
                                   starts[rows].getType());

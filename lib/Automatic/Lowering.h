@@ -10,6 +10,7 @@
 
 #include "AwaitProducts.h"
 #include "RingBuffers.h"
+#include "StagedStore.h"
 #include "Tensors.h"
 
 namespace tirx::tile {
@@ -54,7 +55,7 @@ private:
   /// Builds declarations, at the start of the kernel.
   TileBuilder &prologue;
   mlir::Value scratch;
-  llvm::DenseMap<mlir::Operation *, mlir::Value> stagings;
+  llvm::MapVector<mlir::Operation *, StagedStore> stagedStores;
   llvm::DenseMap<mlir::Value, mlir::Value> registers;
   /// For a sum whose first product is not known, a variable: has there been
   /// none?

@@ -14,6 +14,7 @@
 
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Dialect/Builder.h"
+#include "tirx/Dialect/IntegerFacts.h"
 
 using namespace mlir;
 
@@ -97,10 +98,7 @@ static Plan plan(KernelOp kernel, LoopOp loop, unsigned dimension,
 static void halve(LoadOp load, bool alongColumns) {
   auto slice = load.getSource().getDefiningOp<SliceOp>();
   SmallVector<int64_t> box(slice.getType().getShape());
-  size_t dimension = box.size() - 1;
-  if (!alongColumns)
-    dimension = llvm::find_if(box, [](int64_t extent) { return extent != 1; }) -
-                box.begin();
+  size_t dimension = alongColumns ? box.size() - 1 : getRowDimension(box);
   box[dimension] /= 2;
   Builder builder(load);
   SmallVector<Value> starts(slice.getStarts());
@@ -152,13 +150,19 @@ std::optional<unsigned> formPairs(KernelOp kernel, LoopOp loop) {
 
   StringRef obstacle;
   Plan best{0};
+  bool bestIsEven = false;
   for (unsigned dimension = 0; dimension < loop.getExtents().size();
        ++dimension) {
     if (matchPattern(loop.getExtents()[dimension], m_One()))
       continue;
     Plan next = plan(kernel, loop, dimension, obstacle);
-    if (next.savedBytes > best.savedBytes)
+    // An odd count wastes a tile at its end.
+    bool isEven = getIntegerFacts(loop.getExtents()[dimension]).isMultipleOf(2);
+    if (next.savedBytes != 0 && std::pair(next.savedBytes, isEven) >
+                                    std::pair(best.savedBytes, bestIsEven)) {
       best = std::move(next);
+      bestIsEven = isEven;
+    }
   }
   if (best.savedBytes == 0)
     return refuse(obstacle.empty()

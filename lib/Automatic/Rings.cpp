@@ -311,7 +311,8 @@ void Planner::run() {
   report();
 }
 
-MemoryPlan::MemoryPlan(KernelOp kernel, const RingOptions &options) {
+MemoryPlan::MemoryPlan(KernelOp kernel, const RingOptions &options)
+    : isPipelined(options.pipeline) {
   Planner(kernel, options, *this).run();
 }
 

@@ -54,6 +54,7 @@ struct MemoryPlan {
   /// A plan that cannot fit is still made: planning memory reports it in full.
   MemoryPlan(KernelOp kernel, const RingOptions &options);
 
+  bool isPipelined;
   std::list<Transfer> transfers;
   std::list<Ring> rings;
   /// For each store that goes through TMA, how many column panels can be on

@@ -10,10 +10,11 @@
 #include "Dataflow.h"
 #include "Pairs.h"
 #include "Tensors.h"
+#include "TileBuilder.h"
 
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
-#include "tirx/Dialect/Builder.h"
+#include "tirx/Dialect/IntegerFacts.h"
 
 using namespace mlir;
 
@@ -23,9 +24,9 @@ namespace tirx::tile {
 
 namespace {
 /// Arithmetic on counts, which are never negative.
-class CountBuilder : public Builder {
+class CountBuilder : public TileBuilder {
 public:
-  using Builder::Builder;
+  using TileBuilder::TileBuilder;
 
   std::pair<Value, Value> divide(Value lhs, Value rhs) {
     return {createOrFold<arith::DivUIOp>(lhs, rhs),
@@ -49,13 +50,17 @@ static SmallVector<Value> locateTask(CountBuilder &builder, Value task,
     outer -= 2;
     Value rows = extents[outer];
     Value columns = extents[outer + 1];
+    band = std::clamp<int64_t>(getConstant(rows).value_or(band), 1, band);
     Value within = task;
     if (outer != 0)
       std::tie(task, within) = builder.divide(task, builder.mul(rows, columns));
     auto [index, rest] = builder.divide(within, builder.mul(columns, band));
     Value first = builder.mul(index, band);
-    auto [column, row] = builder.divide(
-        rest, builder.min(builder.sub(rows, first), builder.i32(band)));
+    Value height =
+        matchPattern(builder.floorMod(rows, band), m_Zero())
+            ? builder.i32(band)
+            : builder.min(builder.sub(rows, first), builder.i32(band));
+    auto [column, row] = builder.divide(rest, height);
     point[outer] = builder.add(first, row);
     point[outer + 1] = column;
   }
@@ -66,24 +71,70 @@ static SmallVector<Value> locateTask(CountBuilder &builder, Value task,
   return point;
 }
 
-/// Emits the loop over one worker's rounds, and leaves the builder inside it.
-static Value dealTasks(CountBuilder &builder, Value tasks, Value workers,
-                       Value worker) {
-  auto getPlace = [&](Value round) {
-    Value odd =
-        builder.compare(Builder::Predicate::ne, builder.floorMod(round, 2), 0);
-    return builder.select(odd, builder.sub(builder.add(workers, -1), worker),
-                          worker);
-  };
-  auto [whole, rest] = builder.divide(tasks, workers);
-  Value more = builder.compare(Builder::Predicate::slt, getPlace(whole), rest);
-  auto loop = scf::ForOp::create(
-      builder, builder.i32(0),
-      builder.select(more, builder.add(whole, 1), whole), builder.i32(1));
+// Each of these emits control flow, and leaves the builder inside it.
+
+static void enterIf(CountBuilder &builder, Value condition) {
+  builder.setInsertionPointToStart(
+      scf::IfOp::create(builder, condition, /*withElseRegion=*/false)
+          .thenBlock());
+}
+
+static scf::ForOp enterLoop(CountBuilder &builder, Value end, Value step,
+                            ValueRange carried = {}) {
+  auto loop = scf::ForOp::create(builder, builder.i32(0), end, step, carried);
   loop->setAttr(TirxDialect::unrollAttrName, builder.getI32IntegerAttr(1));
   builder.setInsertionPointToStart(loop.getBody());
-  Value round = loop.getInductionVar();
-  return builder.add(builder.mul(round, workers), getPlace(round));
+  return loop;
+}
+
+/// Returns one worker's task of each round.
+static Value dealTasks(CountBuilder &builder, Value tasks, Value workers,
+                       Value worker) {
+  scf::ForOp loop = enterLoop(builder, tasks, workers, worker);
+  Value place = loop.getRegionIterArg(0);
+  builder.setInsertionPoint(scf::YieldOp::create(
+      builder, builder.sub(builder.add(workers, -1), place)));
+  Value task = builder.add(loop.getInductionVar(), place);
+  enterIf(builder, builder.compare(Builder::Predicate::slt, task, tasks));
+  return task;
+}
+
+/// Returns a worker's own task, and then each that it takes from a cluster that
+/// has not started.
+static Value stealTasks(CountBuilder &builder, Value worker, int64_t size) {
+  Type type = builder.getI32Type();
+  auto loop = scf::WhileOp::create(builder, type, worker);
+  builder.createBlock(&loop.getBefore(), {}, type, builder.getLoc());
+  Value task = loop.getBeforeArguments().front();
+  scf::ConditionOp::create(
+      builder, builder.compare(Builder::Predicate::sge, task, 0), task);
+  builder.createBlock(&loop.getAfter(), {}, type, builder.getLoc());
+  builder.on(Actor::Loader, [&] { RequestTaskOp::create(builder); });
+  auto next = NextTaskOp::create(builder);
+  scf::YieldOp::create(builder, builder.floorDiv(next, size));
+  builder.setInsertionPoint(next);
+  return loop.getAfterArguments().front();
+}
+
+/// Returns `index`, and then its mirror image if that differs.
+static Value visitBothEnds(CountBuilder &builder, Value index, Value extent,
+                           Value isFolded) {
+  Value mirror = builder.sub(builder.add(extent, -1), index);
+  Value twice = builder.both(
+      isFolded, builder.compare(Builder::Predicate::ne, index, mirror));
+  Value side =
+      enterLoop(builder, builder.select(twice, builder.i32(2), builder.i32(1)),
+                builder.i32(1))
+          .getInductionVar();
+  return builder.select(builder.compare(Builder::Predicate::eq, side, 0), index,
+                        mirror);
+}
+
+/// Whether the last index decides how many products a tile takes.
+static bool costVaries(KernelOp kernel, LoopOp loop) {
+  Dependents varying(kernel, loop.getBody()->getArguments().back());
+  return llvm::any_of(collect<MmaOp>(loop),
+                      [&](MmaOp product) { return varying.controls(product); });
 }
 
 /// Whether `value` is a sum that has a multiple of `index` in it.
@@ -125,57 +176,92 @@ static void keepEffectsFromSpare(LoopOp loop, Value isReal) {
   }
 }
 
+namespace {
+enum class Dealing : uint8_t { OneEach, InRounds, ByStealing };
+} // namespace
+
+static Dealing chooseDealing(KernelOp kernel, LoopOp loop) {
+  bool isCounted = llvm::all_of(loop.getExtents(), isLaunchValue);
+  if (loop.getSteal() && isCounted && kernel.getTarget().has("clc"))
+    return Dealing::ByStealing;
+  if (loop.getSteal())
+    decline(loop, "schedule",
+            isCounted
+                ? "tiles are dealt in rounds: only Blackwell can steal them"
+                : "tiles are dealt in rounds: stealing needs their number at "
+                  "launch");
+  bool hasRings = llvm::any_of(collect<Operation *>(kernel), [](Operation *op) {
+    auto load = dyn_cast<LoadOp>(op);
+    return isa<MmaOp>(op) || (load && load.getActor());
+  });
+  return isCounted && !hasRings ? Dealing::OneEach : Dealing::InRounds;
+}
+
+static void describe(LoopOp loop, Dealing dealing, int64_t band, bool folds) {
+  std::string text = dealing == Dealing::OneEach ? "a CTA for each tile"
+                     : dealing == Dealing::InRounds
+                         ? "persistent, with a CTA on each SM"
+                         : "CTAs steal tiles through cluster launch control";
+  text += band == 1 ? ", in row-major order"
+                    : ", in bands of " + std::to_string(band) + " rows";
+  if (folds)
+    text += "; as the work varies with the last index, tiles from its two ends "
+            "go together";
+  decide(loop, "schedule", text);
+}
+
 static void schedule(KernelOp kernel, LoopOp loop,
                      std::optional<unsigned> paired) {
   CountBuilder builder(loop);
+  Dealing dealing = chooseDealing(kernel, loop);
   int64_t size = paired ? 2 : 1;
+  auto halve = [&](Value count) {
+    return builder.floorDiv(builder.add(count, 1), 2);
+  };
   SmallVector<Value> extents;
-  Value tasks = builder.i32(1);
-  for (auto [dimension, extent] : llvm::enumerate(loop.getExtents())) {
-    Value count = builder.max(extent, 0);
-    extents.push_back(dimension == paired
-                          ? builder.floorDiv(builder.add(count, 1), 2)
-                          : count);
-    tasks = builder.mul(tasks, extents.back());
-  }
+  for (auto [dimension, extent] : llvm::enumerate(loop.getExtents()))
+    extents.push_back(dimension == paired ? halve(builder.max(extent, 0))
+                                          : builder.max(extent, 0));
+  auto countTasks = [&] {
+    return llvm::accumulate(extents, builder.i32(1), [&](Value lhs, Value rhs) {
+      return builder.mul(lhs, rhs);
+    });
+  };
+  Value workers =
+      builder.max(builder.floorDiv(SmCountOp::create(builder), size), 1);
 
-  bool isCounted = isLaunchValue(tasks);
-  bool persists = !isCounted ||
-                  llvm::any_of(collect<Operation *>(kernel), [](Operation *op) {
-                    auto load = dyn_cast<LoadOp>(op);
-                    return isa<MmaOp>(op) || (load && load.getActor());
-                  });
-  Value workers = tasks;
-  if (persists) {
-    workers = builder.floorDiv(SmCountOp::create(builder), size);
-    if (isCounted)
-      workers = builder.min(workers, tasks);
+  bool folds = dealing == Dealing::InRounds && costVaries(kernel, loop);
+  Value columns = extents.back();
+  Value isFolded;
+  if (folds) {
+    // Two rounds even each other out as they are.
+    isFolded = builder.compare(Builder::Predicate::sgt, countTasks(),
+                               builder.mul(workers, 2));
+    extents.back() = builder.select(isFolded, halve(columns), columns);
   }
-  workers = builder.max(workers, 1);
+  Value tasks = countTasks();
+  if (dealing != Dealing::InRounds)
+    workers = tasks;
+  else if (isLaunchValue(tasks))
+    workers = builder.min(workers, tasks);
   GridOp::create(builder, builder.mul(workers, size), builder.i32(1),
                  builder.i32(1));
   kernel.setCluster({size, 1, 1});
   Value task = builder.floorDiv(builder.id(IdKind::CtaX), size);
-  if (persists) {
-    task = dealTasks(builder, tasks, workers, task);
-  } else {
-    Value exists = builder.compare(Builder::Predicate::sgt, tasks, 0);
-    builder.setInsertionPointToStart(
-        scf::IfOp::create(builder, exists, /*withElseRegion=*/false)
-            .thenBlock());
-  }
+  if (dealing == Dealing::InRounds)
+    task = dealTasks(builder, tasks, builder.max(workers, 1), task);
+  else if (dealing == Dealing::ByStealing)
+    task = stealTasks(builder, task, size);
 
   // One wave of 128 x 256 tiles then covers a square.
-  int64_t band = loop.getBand().value_or(persists ? 16 : 1);
+  int64_t band = loop.getBand().value_or(dealing == Dealing::OneEach ? 1 : 16);
   if (paired && *paired + 2 == extents.size())
     band = llvm::divideCeilSigned(band, 2);
-  decide(
-      loop, "schedule",
-      (persists ? "persistent, with a CTA on each SM" : "a CTA for each tile") +
-          (extents.size() < 2 || band == 1
-               ? ", in row-major order"
-               : ", in bands of " + std::to_string(band) + " rows"));
+  band = extents.size() < 2 ? 1 : band;
+  describe(loop, dealing, band, folds);
   SmallVector<Value> point = locateTask(builder, task, extents, band);
+  if (folds)
+    point.back() = visitBothEnds(builder, point.back(), columns, isFolded);
   if (paired) {
     Value extent = loop.getExtents()[*paired];
     Value &index = point[*paired];

@@ -129,20 +129,26 @@ void Specializer::emitRole(TileBuilder &builder, Role role) {
   for (Operation *op : body)
     if (!isa<GridOp, RequireOp>(op))
       builder.clone(*op, mapping);
-  project(builder.getInsertionBlock()->getParentOp(), role);
+  Operation *root = builder.getInsertionBlock()->getParentOp();
+  project(root, role);
+  if (role == Role::Issuer && isJoint)
+    root->walk([](NextTaskOp next) { next.setFirstCtaOnly(true); });
 }
 
 void Specializer::emitHelpers(TileBuilder &builder) {
   using Predicate = Builder::Predicate;
   Value warp = builder.id(IdKind::WarpInWarpgroup);
   int64_t producers = countProducerWarps();
+  auto branch = scf::IfOp::create(
+      builder, builder.compare(Predicate::slt, warp, producers),
+      /*withElseRegion=*/true);
+  builder.setInsertionPoint(branch.thenYield());
   if (has(Role::Producer))
-    builder.when(builder.compare(Predicate::slt, warp, producers), [&] {
-      builder.when(producers == 1 ? Value(ElectOp::create(builder)) : nullptr,
-                   [&] { emitRole(builder, Role::Producer); });
-    });
+    builder.when(producers == 1 ? Value(ElectOp::create(builder)) : nullptr,
+                 [&] { emitRole(builder, Role::Producer); });
   if (!has(Role::Issuer))
     return;
+  builder.setInsertionPoint(branch.elseYield());
   Value issues = builder.compare(Predicate::eq, warp, 3);
   if (isJoint)
     issues = builder.both(
@@ -226,7 +232,13 @@ void Specializer::run() {
       emitHelpers(builder);
   }
   // Only what the launcher needs is left of the original, once it is folded.
+  llvm::erase_if(body, llvm::IsaPred<OnOp>);
   project(kernel, Role::Nobody);
+  for (Operation *op : body)
+    op->walk([](NextTaskOp next) {
+      next.replaceAllUsesWith(Builder(next).i32(-1));
+      next.erase();
+    });
 }
 
 namespace {

@@ -2,26 +2,16 @@
 
 #include "StagedStore.h"
 
+#include "Dataflow.h"
 #include "Homes.h"
 #include "Tensors.h"
 
+#include "tirx/Automatic/Decisions.h"
 #include "tirx/Layout/HardwareLayouts.h"
 
 using namespace mlir;
 
 namespace tirx::tile {
-
-Value allocateStaging(TileBuilder &builder, StoreOp store, int64_t slots) {
-  TileType type = store.getValue().getType();
-  unsigned rowBytes = getRowBytes(type);
-  SmallVector<int64_t> shape{slots, type.getRows(),
-                             rowBytes * 8 / type.getElementBits()};
-  return builder.view(
-      builder.allocate(Space::Shared, slots * type.getRows() * rowBytes, 1024),
-      shape, type.getElementType(), Space::Shared,
-      *getSharedOperandLayout(shape, type.getElementBits(), rowBytes),
-      (getParameter(store.getTarget()).getName() + "_staging").str());
-}
 
 namespace {
 /// The executing warp holds `height` rows from `first` plus each of `offsets`.
@@ -60,61 +50,161 @@ static void whenElected(TileBuilder &builder, function_ref<void()> body) {
   builder.when(ElectOp::create(builder), body);
 }
 
-void storeStaged(TileBuilder &builder, Value staging, Value registers,
-                 Value region) {
-  ArrayRef<int64_t> slots = getBufferType(staging).getShape();
-  int64_t height = slots[1];
-  int64_t width = slots[2];
-  WarpRows rows = getWarpRows(builder, registers);
-  auto target = region.getDefiningOp<SliceOp>();
-  SmallVector<int64_t> box(target.getType().getShape());
-  size_t rowDimension =
-      llvm::find_if(box, [](int64_t extent) { return extent != 1; }) -
-      box.begin();
-  int64_t panels = box.back() / width;
-  box[rowDimension] = rows.height;
-  box.back() = width;
-
-  auto send = [&](int64_t panel) {
-    for (int64_t offset : rows.offsets) {
-      Value row = builder.add(rows.first, offset);
-      SmallVector<Value> starts(target.getStarts());
-      Value &top = starts[rowDimension];
-      top = builder.add(top, builder.resize(row, top.getType()));
-      starts.back() = builder.add(starts.back(), panel * width);
-      TmaStoreOp::create(builder,
-                         builder.slice(target.getBuffer(), box, starts),
-                         builder.slice(staging, {1, rows.height, width},
-                                       {builder.i32(panel % slots[0]), row}),
-                         /*reduction=*/nullptr, /*cache_hint=*/nullptr,
-                         /*prefetch_map=*/true);
-    }
-  };
-  // With room for the whole tile, one wait and one fence serve all panels.
-  int64_t batch = slots[0] == panels ? panels : 1;
-  for (int64_t first = 0; first < panels; first += batch) {
-    whenElected(builder, [&] {
-      BulkWaitOp::create(builder, builder.i32(slots[0] / batch - 1),
-                         /*read=*/true);
-    });
-    SyncOp::create(builder, Scope::Warp);
-    for (int64_t panel = first; panel < first + batch; ++panel)
-      builder.copy(builder.slice(staging, {1, height, width},
-                                 builder.i32(panel % slots[0])),
-                   builder.slice(registers, {height, width},
-                                 {builder.i32(0), builder.i32(panel * width)}));
-    FenceOp::create(builder, FenceKind::ProxyAsyncShared);
-    SyncOp::create(builder, Scope::Warp);
-    whenElected(builder, [&] {
-      llvm::for_each(llvm::seq(first, first + batch), send);
-      BulkCommitOp::create(builder);
-    });
-  }
+/// The loop of products, before `store`, whose next run can hide it.
+static scf::ForOp findLoopToHide(StoreOp store) {
+  // What a thread needs beside its tiles.
+  constexpr int64_t otherRegisters = 36;
+  auto kernel = store->getParentOfType<KernelOp>();
+  SmallVector<MmaOp> products = collect<MmaOp>(kernel);
+  auto result = store.getValue().getDefiningOp<MapOp>();
+  // TMEM hides the store already. With a second one, groups would mingle.
+  if (!kernel.getTarget().has("wgmma") || products.empty() || !result ||
+      collect<StoreOp>(kernel).size() != 1 ||
+      isa<KernelOp>(result->getParentOp()))
+    return nullptr;
+  auto loop = dyn_cast<scf::ForOp>(products.front()->getParentOp());
+  if (!loop || loop->getBlock() != result->getBlock() ||
+      !loop->isBeforeInBlock(result) ||
+      contains<MapOp, ReadOp, ConvertOp>(loop))
+    return nullptr;
+  int64_t bytes = result.getType().getHome().getStorageBytes();
+  for (ReadOp read : collect<ReadOp>(kernel))
+    bytes += read.getType().getHome().getStorageBytes();
+  int64_t budget = getComputeWarpgroups(kernel) > 2 ? 160 : 232;
+  return bytes / 4 + otherRegisters <= budget ? loop : nullptr;
 }
 
-void finishStagedStores(TileBuilder &builder) {
+StagedStore::StagedStore(TileBuilder &builder, StoreOp store, int64_t slots,
+                         bool mayDefer)
+    : store(store), loop(mayDefer ? findLoopToHide(store) : nullptr),
+      box(store.getTarget().getType().getShape()) {
+  TileType type = store.getValue().getType();
+  unsigned rowBytes = getRowBytes(type);
+  SmallVector<int64_t> shape{slots, type.getRows(),
+                             rowBytes * 8 / type.getElementBits()};
+  panels = type.getColumns() / shape.back();
+  staging = builder.view(
+      builder.allocate(Space::Shared, slots * type.getRows() * rowBytes, 1024),
+      shape, type.getElementType(), Space::Shared,
+      *getSharedOperandLayout(shape, type.getElementBits(), rowBytes),
+      (getParameter(store.getTarget()).getName() + "_staging").str());
+}
+
+void StagedStore::send(TileBuilder &builder, int64_t first, int64_t count) {
+  ArrayRef<int64_t> shape = getBufferType(staging).getShape();
+  auto [slots, height, width] = std::tuple(shape[0], shape[1], shape[2]);
   whenElected(builder, [&] {
-    BulkWaitOp::create(builder, builder.i32(0), /*read=*/true);
+    BulkWaitOp::create(builder, builder.i32(slots / count - 1), /*read=*/true);
+  });
+  SyncOp::create(builder, Scope::Warp);
+  for (int64_t panel : llvm::seq(first, first + count))
+    builder.copy(
+        builder.slice(staging, {1, height, width}, builder.i32(panel % slots)),
+        builder.slice(registers, {height, width},
+                      {builder.i32(0), builder.i32(panel * width)}));
+  FenceOp::create(builder, FenceKind::ProxyAsyncShared);
+  SyncOp::create(builder, Scope::Warp);
+
+  WarpRows rows = getWarpRows(builder, registers);
+  size_t rowDimension = getRowDimension(box);
+  SmallVector<int64_t> part = box;
+  part[rowDimension] = rows.height;
+  part.back() = width;
+  whenElected(builder, [&] {
+    for (int64_t panel : llvm::seq(first, first + count))
+      for (int64_t offset : rows.offsets) {
+        Value row = builder.add(rows.first, offset);
+        SmallVector<Value> at =
+            llvm::map_to_vector<6>(starts, [&](Value start) {
+              return sent ? builder.get(start) : start;
+            });
+        Value &top = at[rowDimension];
+        top = builder.add(top, builder.resize(row, top.getType()));
+        at.back() = builder.add(at.back(), panel * width);
+        TmaStoreOp::create(builder, builder.slice(tensor, part, at),
+                           builder.slice(staging, {1, rows.height, width},
+                                         {builder.i32(panel % slots), row}),
+                           /*reduction=*/nullptr, /*cache_hint=*/nullptr,
+                           /*prefetch_map=*/true);
+      }
+    BulkCommitOp::create(builder);
+  });
+}
+
+void StagedStore::emit(Value tile, TileBuilder &prologue) {
+  auto target = store.getTarget().getDefiningOp<SliceOp>();
+  registers = tile;
+  tensor = target.getBuffer();
+  starts = target.getStarts();
+  if (loop)
+    return defer(prologue);
+  // With room for the whole tile, one wait and one fence serve all panels.
+  int64_t batch = getBufferType(staging).getShape()[0] == panels ? panels : 1;
+  TileBuilder builder(store);
+  builder.on(Actor::Compute, [&] {
+    for (int64_t first = 0; first < panels; first += batch)
+      send(builder, first, batch);
+  });
+}
+
+void StagedStore::sendDeferred(TileBuilder &builder, bool all) {
+  using Predicate = Builder::Predicate;
+  builder.on(Actor::Compute, [&] {
+    Value next = builder.get(sent);
+    builder.when(builder.compare(Predicate::slt, next, panels), [&] {
+      // Registers can be indexed only by constants.
+      for (int64_t panel = 0; panel < panels; ++panel)
+        builder.when(
+            builder.compare(all ? Predicate::sle : Predicate::eq, next, panel),
+            [&] { send(builder, panel, 1); });
+      SetOp::create(builder, sent,
+                    all ? builder.i32(panels) : builder.add(next, 1));
+    });
+  });
+}
+
+/// Copies a view that the launcher can describe to the kernel's top level.
+static Value recompute(OpBuilder &builder, Value value, IRMapping &mapping) {
+  Operation *op = value.getDefiningOp();
+  if (isa<KernelOp>(op->getParentOp()))
+    return value;
+  if (!mapping.contains(value)) {
+    for (Value operand : op->getOperands())
+      recompute(builder, operand, mapping);
+    builder.clone(*op, mapping);
+  }
+  return mapping.lookup(value);
+}
+
+void StagedStore::defer(TileBuilder &prologue) {
+  OpBuilder outside(
+      prologue.getKernel().getBody()->findAncestorOpInBlock(*store));
+  IRMapping mapping;
+  tensor = recompute(outside, tensor, mapping);
+  sent = prologue.variable(prologue.i32(panels));
+  TileBuilder builder(store);
+  builder.on(Actor::Compute, [&] {
+    for (Value &start : starts) {
+      Value saved = prologue.variable(prologue.zero(start.getType()));
+      SetOp::create(builder, saved, std::exchange(start, saved));
+    }
+    SetOp::create(builder, sent, builder.i32(0));
+  });
+  builder.setInsertionPoint(loop.getBody()->getTerminator());
+  sendDeferred(builder, /*all=*/false);
+  builder.setInsertionPointAfter(loop);
+  sendDeferred(builder, /*all=*/true);
+  decide(store, "pipeline", "the tile leaves during the next tile's products");
+}
+
+void StagedStore::finish(TileBuilder &builder) {
+  builder.setLoc(staging.getLoc());
+  if (loop)
+    sendDeferred(builder, /*all=*/true);
+  builder.on(Actor::Compute, [&] {
+    whenElected(builder, [&] {
+      BulkWaitOp::create(builder, builder.i32(0), /*read=*/true);
+    });
   });
 }
 

@@ -7,16 +7,39 @@
 
 namespace tirx::tile {
 
-/// Shared memory for `slots` column panels of the tile that `store` writes.
-mlir::Value allocateStaging(TileBuilder &builder, StoreOp store, int64_t slots);
+/// Stores a tile in the tensor cores' distribution, a panel of columns at a
+/// time. Each warp sends its own rows, so no warp waits for another.
+class StagedStore {
+public:
+  /// Declares shared memory for `slots` panels. With `mayDefer`, the tile waits
+  /// in its registers if they suffice, and leaves during the next tile's loop.
+  StagedStore(TileBuilder &builder, StoreOp store, int64_t slots,
+              bool mayDefer);
 
-/// Stores `registers`, in the tensor cores' distribution, to `region`. Each
-/// warp sends its own rows, so no warp waits for another.
-void storeStaged(TileBuilder &builder, mlir::Value staging,
-                 mlir::Value registers, mlir::Value region);
+  /// Emits the store of `tile`. `prologue` builds declarations.
+  void emit(mlir::Value tile, TileBuilder &prologue);
 
-/// Waits until TMA has read all staged tiles, which must precede the CTA's end.
-void finishStagedStores(TileBuilder &builder);
+  /// Sends what is deferred, and waits until TMA has read all. This must
+  /// precede the CTA's end.
+  void finish(TileBuilder &builder);
+
+private:
+  void defer(TileBuilder &prologue);
+  void send(TileBuilder &builder, int64_t first, int64_t count);
+  void sendDeferred(TileBuilder &builder, bool all);
+
+  StoreOp store;
+  /// Each iteration of this sends a deferred panel; null not to defer.
+  mlir::scf::ForOp loop;
+  mlir::Value staging;
+  int64_t panels;
+  mlir::Value registers;
+  mlir::Value tensor;
+  llvm::SmallVector<int64_t> box;
+  /// When deferring, these are variables, as is the number of panels sent.
+  llvm::SmallVector<mlir::Value> starts;
+  mlir::Value sent;
+};
 
 } // namespace tirx::tile
 

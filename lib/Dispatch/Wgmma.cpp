@@ -188,6 +188,8 @@ LogicalResult WgmmaEmitter::emitBlock(int64_t row, int64_t column,
     mma.setTied(sums.size());
     sums = SmallVector<Value>(mma.getResults());
     inFlight.addReads(mma, a, wordsA);
+    // Pinned at the wait too, or LLVM would reuse them while they are read.
+    inFlight.addWrites(mma, AsyncRegisters::Unit::Wgmma, a, wordsA);
     if (k != 0)
       continue;
     inFlight.addWrites(mma, AsyncRegisters::Unit::Wgmma, c, registers);

@@ -10,9 +10,10 @@ def Tile_LoopOp : Tile_Op<"loop", [SingleBlock, NoTerminator]> {
   let description = [{
     `band` is how many rows of the last two dimensions are walked together,
     column by column. `cluster` is the number of CTAs that the author suggests.
+    `steal` asks for cluster launch control.
   }];
   let arguments = (ins Variadic<I32>:$extents, OptionalAttr<I32Attr>:$band,
-                       OptionalAttr<I32Attr>:$cluster);
+                       OptionalAttr<I32Attr>:$cluster, UnitAttr:$steal);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let assemblyFormat = "`[` $extents `]` attr-dict-with-keyword $bodyRegion";
   let hasVerifier = 1;

@@ -117,6 +117,19 @@ def Tile_SlotOp : Tile_Op<"slot"> {
   let assemblyFormat = "$channel (`of` $reader^)? attr-dict";
 }
 
+def Tile_RequestTaskOp : Tile_Op<"request_task"> {
+  let summary = "The loader asks for a cluster that has not started";
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_NextTaskOp : Tile_Op<"next_task"> {
+  let summary = "Every role gets that cluster's first CTA, or -1 for none";
+  let description = [{ With `first_cta_only`, the role runs in no other CTA. }];
+  let arguments = (ins UnitAttr:$first_cta_only);
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict";
+}
+
 def Tile_TmemOp : Tile_Op<"tmem"> {
   let summary = "The address of TMEM columns that last for the whole kernel";
   let arguments = (ins I32Attr:$columns, Tile_PairingAttr:$pairing);

@@ -1,0 +1,71 @@
+"""Attention at the automatic level, on both targets."""
+
+import subprocess
+
+import pytest
+
+import attention_cases
+import support
+from attention_cases import CASES, Case
+
+SAMPLE = support.SAMPLES / "attention" / "auto.tirx"
+ARCHS = ["sm_90a", "sm_100a"]
+
+
+@pytest.fixture(params=[*ARCHS, pytest.param("gpu", marks=pytest.mark.gpu)])
+def target(request):
+    if request.param == "gpu":
+        return {"device": "gpu", "arch": support.gpu_arch()}
+    return {"device": "sim", "arch": request.param}
+
+
+@pytest.mark.parametrize("dtype", ["float16", pytest.param("bfloat16", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", CASES)
+def test_right(name, dtype, target):
+    attention_cases.assert_right(SAMPLE, CASES[name], dtype, **target)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"dynamic": ["batch", "q_len", "kv_len"]},
+        {"no_pipeline": True},
+        {"no_warp_specialize": True},
+        {"stages": 1},
+        {"cluster": 2},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("name", ["ragged", "rows that see no key"])
+def test_options(name, options, target):
+    attention_cases.assert_right(SAMPLE, CASES[name], "bfloat16", **target, **options)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("head_dim", [64, 128])
+def test_more_tasks_than_a_gpu_has_sms(head_dim, causal):
+    case = Case(5, 24, 4, 650, 400, head_dim, causal, lse=True)
+    attention_cases.assert_right(SAMPLE, case, device="gpu")
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("name", CASES)
+def test_clean(name, arch):
+    assert attention_cases.findings(SAMPLE, CASES[name], arch=arch, schedules=3) == []
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("head_dim", [64, 128])
+def test_weights_are_computed_beside_a_product(head_dim, causal, tmp_path):
+    sizes = Case(4, 16, 4, 4096, 4096, head_dim, causal).defines("bfloat16")
+    cubin = tmp_path / "kernel.cubin"
+    assert support.tirxc(SAMPLE, *support.flags(sizes, arch="sm_90a"), "-o", cubin).stderr == ""
+    listing = subprocess.check_output([support.cuda_tool("nvdisasm"), "-c", cubin], text=True)
+    during_product = listing.split("DEPBAR.LE gsb0, 0x1")[1].partition("DEPBAR.LE gsb0, 0x0")[0]
+    assert during_product.count("MUFU.EX2") >= 64
+
+
+@pytest.mark.parametrize(("wrong", "message"), attention_cases.REFUSALS)
+def test_refuses(wrong, message):
+    assert message in attention_cases.refusal(SAMPLE, wrong)
