@@ -109,6 +109,17 @@ void ClusterChecker::pass(const Warp &warp, const MBarrier &barrier,
   BarrierState &state = stateOf(barrier);
   WarpState &waiter = warps[warp.id];
   Record record = recordOf(warp);
+  // The ISA wants a wait to see each phase end before the next has arrivals.
+  if (barrier.phase && state.watchers.empty() &&
+      barrier.pending < barrier.expected &&
+      isNew(FindingKind::BarrierMisuse, *record.instruction,
+            *record.instruction))
+    report(FindingKind::BarrierMisuse, Severity::Warning, record,
+           {"is the first to see phase ", barrier.phase - 1, " of ",
+            cluster.describe(barrier.address),
+            " end, but the next already has ",
+            counted(barrier.expected - barrier.pending, "arrival"),
+            "; its count of ", barrier.expected, " may be too small"});
   auto known = std::ranges::find(state.watchers, record.agent, &Record::agent);
   (known != state.watchers.end() ? *known : state.watchers.emplace_back()) =
       record;

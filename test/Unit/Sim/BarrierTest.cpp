@@ -40,6 +40,10 @@ TEST_CASE("a ring needs each of its parts") {
   CHECK(kindsOf(replaced(ring, "WAIT(8, %r3)", "WAIT(8, %r2)")) == "deadlock");
   CHECK_THAT(kindsOf(replaced(ring, "[%smem], 32", "[%smem], 33")),
              Contains("deadlock"));
+  CHECK_THAT(
+      renderText(
+          TestKernel{replaced(ring, "+8], 32", "+8], 31")}.check().findings),
+      Contains("its count of 31 may be too small"));
   CHECK(kindsOf(replaced(ring, "arrive.shared", "arrive.relaxed.cta.shared")) ==
         "race");
   CHECK(
