@@ -57,7 +57,7 @@ def _square_root(a):
     return Fraction(2 * root + (root**2 != square), 2 * scale)
 
 
-def _sums(pattern):
+def sums_of(pattern):
     for suffix in spellings(pattern):
         add = partial(exact_sum, downward=".rm" in suffix)
         yield from uniform("add" + suffix, 2, add)
@@ -65,13 +65,13 @@ def _sums(pattern):
         yield from uniform("mul" + suffix, 2, _multiply)
 
 
-def _fused(pattern):
+def fused_of(pattern):
     for opcode in spellings(pattern):
         add = partial(exact_sum, downward=".rm" in opcode)
         yield from uniform(opcode, 3, lambda a, b, c, add=add: add(_multiply(a, b), c))
 
 
-def _extremum(opcode, a, b):
+def extremum(opcode, a, b):
     sign = math.copysign(1, a) * math.copysign(1, b)
     numbers = [abs(x) if "abs" in opcode else x for x in (a, b) if x == x]
     if len(numbers) < (2 if "NaN" in opcode else 1):
@@ -86,7 +86,7 @@ def _signs_and_extrema(suffix, extrema="{,.NaN}{,.xorsign.abs}"):
     yield from uniform("abs" + suffix, 1, abs)
     yield from uniform("neg" + suffix, 1, lambda a: -a)
     for opcode in spellings(f"{{min,max}}{flush}{extrema}.{name}"):
-        yield from uniform(opcode, 2, partial(_extremum, opcode))
+        yield from uniform(opcode, 2, partial(extremum, opcode))
 
 
 def _quotients(suffix):
@@ -97,10 +97,10 @@ def _quotients(suffix):
 
 @table
 def single_precision():
-    yield from _sums(OPTIONALLY_ROUNDED + "{,.ftz}.f32")
-    yield from _sums("{,.rz.ftz}.sat.f32")
-    yield from _fused("fma" + ROUNDED + "{,.ftz}.f32")
-    yield from _fused("{fma.rn.sat,mad.rn,mad.rz.ftz}.f32")
+    yield from sums_of(OPTIONALLY_ROUNDED + "{,.ftz}.f32")
+    yield from sums_of("{,.rz.ftz}.sat.f32")
+    yield from fused_of("fma" + ROUNDED + "{,.ftz}.f32")
+    yield from fused_of("{fma.rn.sat,mad.rn,mad.rz.ftz}.f32")
     yield from _quotients(ROUNDED + "{,.ftz}.f32")
     yield from _signs_and_extrema("{,.ftz}.f32")
     yield from uniform("copysign.f32", 2, lambda a, b: math.copysign(b, a))
@@ -108,9 +108,9 @@ def single_precision():
 
 @table
 def double_precision():
-    yield from _sums(OPTIONALLY_ROUNDED + ".f64")
-    yield from _fused("fma" + ROUNDED + ".f64")
-    yield from _fused("mad.rn.f64")
+    yield from sums_of(OPTIONALLY_ROUNDED + ".f64")
+    yield from fused_of("fma" + ROUNDED + ".f64")
+    yield from fused_of("mad.rn.f64")
     yield from _quotients(ROUNDED + ".f64")
     yield from _signs_and_extrema(".f64", extrema="")
     yield from uniform("copysign.f64", 2, lambda a, b: math.copysign(b, a))
@@ -118,10 +118,10 @@ def double_precision():
 
 @table
 def half_precision():
-    yield from _sums("{,.rn,.ftz,.sat}." + HALVES)
-    yield from _sums("{,.rn}." + BFLOATS)
-    yield from _fused("fma.rn{,.ftz,.sat,.relu}." + HALVES)
-    yield from _fused("fma.rn{,.relu}." + BFLOATS)
+    yield from sums_of("{,.rn,.ftz,.sat}." + HALVES)
+    yield from sums_of("{,.rn}." + BFLOATS)
+    yield from fused_of("fma.rn{,.ftz,.sat,.relu}." + HALVES)
+    yield from fused_of("fma.rn{,.relu}." + BFLOATS)
     yield from _signs_and_extrema("{,.ftz}." + HALVES)
     yield from _signs_and_extrema("." + BFLOATS)
 

@@ -168,6 +168,18 @@ class Float:
         return (field << self.fraction_bits | fraction) % self.sign | rng.choice([0, self.sign])
 
 
+class Finite(Float):
+    """A float without infinities or NaNs. Six bits take up a byte."""
+
+    @functools.cached_property
+    def bits(self):
+        return 4 if self.sign == 8 else 8
+
+    @functools.cached_property
+    def largest(self):
+        return self.sign - 1
+
+
 class Moderate(Float):
     """A float within [-2π, 2π], where sine and cosine have their tightest bound."""
 
@@ -208,6 +220,9 @@ _SCALARS = {
     "f64": Float(11, 52),
     "e4m3": Float(4, 3, has_infinity=False),
     "e5m2": Float(5, 2),
+    "e2m3": Finite(2, 3),
+    "e3m2": Finite(3, 2),
+    "e2m1": Finite(2, 1),
     **{f"{kind}{bits}": Integer(bits, kind == "s") for kind in "bus" for bits in (8, 16, 32, 64)},
 }
 

@@ -108,7 +108,7 @@ def add_form(case, form):
     if form.types[0] == "pred":
         case.emit("selp.u16 %h0, 1, 0, %p0;")
         names[0] = "%h0"
-    elif kind.bits == 8:
+    elif kind.bits == 8 and kind.lanes == 1:
         # The register is wider than the type, so the result is extended.
         results = [kind.element.decode(raw) & 0xFFFF for raw in results]
     case.expect(
@@ -120,11 +120,11 @@ def add_form(case, form):
     )
 
 
-def table(forms):
+def table(forms, kind=Case):
     """Makes a generator of forms into a builder of the case that runs them all."""
 
     def build():
-        case = Case(forms.__name__, threads=OPERAND_COUNT // 2, ctas=2)
+        case = kind(forms.__name__, threads=OPERAND_COUNT // 2, ctas=2)
         for form in forms():
             add_form(case, form)
         return case

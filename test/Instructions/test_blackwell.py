@@ -7,7 +7,9 @@ import pytest
 
 from async_cases import COMPLETE_TX, FINISH_BULK_GROUP, expect_bytes
 from blackwell import LEADER, TMEM, BlackwellCase, TmemCase, instruction_descriptor
+from blackwell_forms import FORMS
 from case import TILE, braces, registers
+from scalar import table
 
 
 def assert_right(case, directory, **changes):
@@ -337,6 +339,11 @@ def test_tensor_map_built_by_the_kernel(tmp_path):
     case.wait(0, 0)
     case.expect_shared("box", 2 * TILE, tensor[5:9, 8:24])
     assert_right(case, tmp_path)
+
+
+@pytest.mark.parametrize("forms", FORMS, ids=lambda forms: forms.__name__)
+def test_scalar_forms(forms, tmp_path):
+    assert_right(table(forms, BlackwellCase)(), tmp_path)
 
 
 def test_every_cluster_is_run_or_taken_over_once(tmp_path):
