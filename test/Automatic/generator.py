@@ -228,7 +228,8 @@ class Generator:
     def chained_loop(self):
         """A second product on the result of a first, with a running maximum, as in attention."""
         if self.bn % 16 or self.bn > 64:
-            return self.loop()
+            self.loop()
+            return
         name, index, top = self.random.choice(self.scope["sum"]), self.name("k"), self.name("top")
         self.emit(f"{top} = T.tile(({self.bm}, 1), 'float32', fill=-1)")
         with self.block(f"for {index} in T.pipelined({self.count()}):"):

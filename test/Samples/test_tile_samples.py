@@ -149,7 +149,7 @@ def test_fp8_gemm(dtype, exponent_bits, precise, target):
     values = all_values(exponent_bits)
     values = values[values <= 8]
     a, b = (random.choice([*values, *-values], (rows, 400)).astype(np.float32) for rows in (M, N))
-    defines = {"M": M, "N": N, "K": 400, "dtype": dtype, "scale": 0.25, "precise": precise}
+    defines = {"M": M, "N": N, "K": 400, "inputs": dtype, "scale": 0.25, "precise": precise}
     problem = (defines, {"A": a, "B": b}, "D", a.astype(np.float64) @ b.T / 4)
     assert_right_and_clean("gemm/fp8.tirx", problem, support.GEMM_TOLERANCE["bfloat16"], target)
 

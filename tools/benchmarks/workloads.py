@@ -71,6 +71,23 @@ def _gemm(sizes: Sizes, dtype: torch.dtype) -> Problem:
     )
 
 
+def _gemm_fp8(sizes: Sizes, dtype: torch.dtype) -> Problem:
+    """The peer is in its fast mode, which leaves the whole sum to the tensor cores."""
+    m, n, k = sizes.values()
+    a, b = (_random((rows, k), dtype).to(torch.float8_e4m3fn) for rows in (m, n))
+    d, one = _random((m, n), dtype), torch.ones((), device="cuda")
+    return Problem(
+        inputs=(a, b),
+        output=d,
+        reference=a.float() @ b.float().T,
+        operations=2 * m * n * k,
+        run_library=lambda: torch._scaled_mm(
+            a, b.T, one, one, out_dtype=dtype, use_fast_accum=True, out=d
+        ),
+        triton_launches=list,
+    )
+
+
 def _attention_sizes(shape: str) -> Sizes:
     """`shape` is BATCHxHEADSxKV_HEADSxLENGTHxHEAD_DIM, with a final `c` for a causal mask."""
     batch, heads, kv_heads, length, head_dim = map(int, shape.removesuffix("c").split("x"))
@@ -159,6 +176,15 @@ WORKLOADS = {
         shapes=_GEMM_SHAPES.split(),
         parse_shape=_gemm_sizes,
         make_problem=_gemm,
+        tolerance={"float16": 1e-3, "bfloat16": 5e-3},
+        by_row=False,
+    ),
+    "fp8": Workload(
+        library="cuBLASLt",
+        samples={9: ["gemm/fp8.tirx"], 10: ["gemm/fp8.tirx"]},
+        shapes=["4096", "8192"],
+        parse_shape=_gemm_sizes,
+        make_problem=_gemm_fp8,
         tolerance={"float16": 1e-3, "bfloat16": 5e-3},
         by_row=False,
     ),
