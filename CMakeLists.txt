@@ -21,4 +21,5 @@ if(TIRX_BUILD_TESTS)
   add_subdirectory(test)
 endif()
 
+include(Reference)
 include(Install)

@@ -1,0 +1,95 @@
+"""Compares the cost of compiling a source with that of one ten times its size."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import builds
+import support
+
+KERNEL = """from tirx import T, Tx
+{host}
+@T.prim_func
+def kernel(A: T.Buffer((4096, 64), "float32"), n: T.int32):
+    T.device_entry()
+    t = T.thread_id([64])
+    x = A[0, t]
+{body}
+    A[0, t] = x
+"""
+TILE_PROGRAM = """from tirx import T, Tx
+@T.prim_func
+def kernel(A: T.Buffer((4096, 64), "float32"), B: T.Buffer((4096, 64), "float32")):
+    T.device_entry()
+    for m in T.tiles(64):
+        x = Tx.load(A, (m * 64, 0), (64, 64)) + 0.0
+{body}
+        Tx.store(B, (m * 64, 0), x)
+"""
+
+
+def repeated(text: str, size: int) -> str:
+    return "\n".join(text.format(i=i) for i in range(size))
+
+
+def source(kind: str, size: int) -> str:
+    host, body = "", ""
+    match kind:
+        case "functions":
+            host = repeated("def f{i}(a, b):\n    return [a + b, {i}]", size)
+        case "compile-time steps":
+            host = f"table = {{}}\nfor i in range({size}):\n    table[i] = str(i)"
+        case "statements":
+            body = repeated("    x = x * x + {i}.5", size)
+        case "loads and stores":
+            body = repeated("    A[{i} + 1, t] += x", size)
+        case "branches":
+            body = repeated("    if x > {i}.5:\n        x = x * A[{i}, t]", size)
+        case "loops":
+            body = repeated("    for i in range(n):\n        x = x * A[i, t] + {i}.5", size)
+        case "unrolled iterations":
+            body = f"    for i in T.unroll({size}):\n        x = x * x + T.float32(i)"
+        case "tile operations":
+            return TILE_PROGRAM.format(body=repeated("        x = x * x + {i}.5", size))
+    return KERNEL.format(host=host, body=body)
+
+
+SIZES = {
+    "functions": 5000,
+    "compile-time steps": 50000,
+    "statements": 1000,
+    "loads and stores": 200,
+    "branches": 100,
+    "loops": 30,
+    "unrolled iterations": 1000,
+    "tile operations": 20,
+}
+
+
+def compile_to_ptx(kind: str, size: int) -> builds.Cost:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "kernel.tirx")
+        path.write_text(source(kind, size))
+        return builds.measure(support.TIRXC, path, "-o", path.with_suffix(".ptx"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kind", action="append", choices=SIZES, help="by default, all")
+    parser.add_argument("--times", type=int, default=1, help="multiplies every size")
+    options = parser.parse_args()
+
+    print(f"{'':20}{'size':>8}{'seconds':>9}{'MB':>6}{'10x: time':>12}{'memory':>8}")
+    for kind in options.kind or SIZES:
+        size = SIZES[kind] * options.times
+        small, large = compile_to_ptx(kind, size), compile_to_ptx(kind, 10 * size)
+        print(
+            f"{kind:20}{size:8}{small.seconds:9.2f}{small.peak_megabytes:6.0f}"
+            f"{large.seconds / small.seconds:12.1f}"
+            f"{large.peak_megabytes / small.peak_megabytes:8.1f}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
