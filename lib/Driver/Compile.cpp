@@ -5,12 +5,13 @@
 #include "DiagnosticPrinter.h"
 
 #include "tirx/Automatic/Ops.h"
+#include "tirx/Driver/Hooks.h"
 #include "tirx/Eval/Evaluate.h"
 #include "tirx/Syntax/Parser.h"
 #include "tirx/Target/CodeGen.h"
 #include "tirx/Target/Passes.h"
 #include "tirx/Target/Ptxas.h"
-#include "tirx/Transforms/Passes.h"
+#include "tirx/Transforms/Stages.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -33,7 +34,7 @@ public:
     context.printOpOnDiagnostic(false);
   }
 
-  Status compile(const CompileOptions &options);
+  Status compile(const CompileOptions &options, const Hooks &hooks);
   Status assemble(StringRef ptx, StringRef arch);
 
 private:
@@ -41,8 +42,9 @@ private:
   LogicalResult readMainFile(const std::string &path);
   Status dumpSyntaxTree(const std::string &path);
   Status parseMlir(const CompileOptions &options);
-  Status buildModule(const CompileOptions &options);
-  LogicalResult lower(const CompileOptions &options);
+  Status buildModule(const CompileOptions &options, const Hooks &hooks);
+  LogicalResult runPasses(function_ref<void(PassManager &)> addPasses);
+  LogicalResult lower(const CompileOptions &options, const Hooks &hooks);
   Location locate(const PtxasMessage &message);
   InFlightDiagnostic error() { return emitError(UnknownLoc::get(&context)); }
 
@@ -99,10 +101,14 @@ Status Compilation::parseMlir(const CompileOptions &options) {
   return Status::WrongUsage;
 }
 
-Status Compilation::buildModule(const CompileOptions &options) {
+Status Compilation::buildModule(const CompileOptions &options,
+                                const Hooks &hooks) {
   context.loadDialect<TirxDialect, tile::TileDialect>();
   if (StringRef(options.path).ends_with(".mlir"))
     return parseMlir(options);
+  for (const auto &[path, text] : hooks.files)
+    sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(text, path),
+                               SMLoc());
   eval::Evaluation evaluation = eval::evaluateKernel(context, sources, options);
   result.dependencies = std::move(evaluation.dependencies);
   module = std::move(evaluation.module);
@@ -130,7 +136,17 @@ Status Compilation::dumpSyntaxTree(const std::string &path) {
   return Status::Success;
 }
 
-LogicalResult Compilation::lower(const CompileOptions &options) {
+LogicalResult
+Compilation::runPasses(function_ref<void(PassManager &)> addPasses) {
+  PassManager passes(&context);
+  passes.enableVerifier(
+      llvm::sys::Process::GetEnv("TIRX_VERIFY_EACH").has_value());
+  addPasses(passes);
+  return passes.run(*module);
+}
+
+LogicalResult Compilation::lower(const CompileOptions &options,
+                                 const Hooks &hooks) {
   bool automatic =
       tile::isAutomatic(cast<KernelOp>(module->getBody()->front()));
   if (!automatic && (options.stages || options.cluster || !options.pipeline ||
@@ -139,16 +155,21 @@ LogicalResult Compilation::lower(const CompileOptions &options) {
            << "`--stages`, `--cluster`, `--no-pipeline` and "
               "`--no-warp-specialize` are for tile programs, but this kernel "
               "makes those choices itself";
-  PassManager passes(&context);
-  passes.enableVerifier(
-      llvm::sys::Process::GetEnv("TIRX_VERIFY_EACH").has_value());
-  addKernelLowering(passes, {.automatic = automatic,
-                             .stages = options.stages,
-                             .cluster = options.cluster,
-                             .pipeline = options.pipeline,
-                             .warpSpecialize = options.warpSpecialize});
-  addTargetLowering(passes, sourceDirectory);
-  return success(succeeded(passes.run(*module)) && succeeded(verify(*module)));
+  auto plan = [&](PassManager &passes) {
+    addPlanning(passes, {.automatic = automatic,
+                         .stages = options.stages,
+                         .cluster = options.cluster,
+                         .pipeline = options.pipeline,
+                         .warpSpecialize = options.warpSpecialize});
+  };
+  auto finish = [&](PassManager &passes) {
+    addDispatch(passes);
+    addTargetLowering(passes, sourceDirectory);
+  };
+  if (failed(runPasses(plan)) ||
+      (hooks.afterPlanning && failed(hooks.afterPlanning(*module))))
+    return failure();
+  return success(succeeded(runPasses(finish)) && succeeded(verify(*module)));
 }
 
 Location Compilation::locate(const PtxasMessage &message) {
@@ -197,7 +218,7 @@ static void orderSymbols(ModuleOp module, ArrayRef<DynamicExtent> extents) {
                       toJson(manifest, manifest::JsonStyle::Compact)));
 }
 
-Status Compilation::compile(const CompileOptions &options) {
+Status Compilation::compile(const CompileOptions &options, const Hooks &hooks) {
   if (Status status = checkArch(options.arch); status != Status::Success)
     return status;
   if (options.emit == Emit::Ast)
@@ -205,8 +226,10 @@ Status Compilation::compile(const CompileOptions &options) {
   if (llvm::sys::path::has_parent_path(options.path))
     sourceDirectory = llvm::sys::path::parent_path(options.path);
 
-  if (Status status = buildModule(options); status != Status::Success)
+  if (Status status = buildModule(options, hooks); status != Status::Success)
     return status;
+  if (hooks.afterEvaluation && failed(hooks.afterEvaluation(*module)))
+    return Status::ProgramFault;
   if (options.emit == Emit::Mlir) {
     llvm::raw_string_ostream stream(result.output);
     module->print(stream, OpPrintingFlags().assumeVerified());
@@ -214,7 +237,7 @@ Status Compilation::compile(const CompileOptions &options) {
   }
 
   kernelLocation = module->getBody()->front().getLoc();
-  if (failed(lower(options)))
+  if (failed(lower(options, hooks)))
     return Status::ProgramFault;
   orderSymbols(*module, options.dynamicExtents);
   if (options.emit == Emit::Manifest) {
@@ -234,10 +257,15 @@ Status Compilation::compile(const CompileOptions &options) {
   return Status::Success;
 }
 
-CompileResult driver::compile(const CompileOptions &options) {
+CompileResult driver::compile(const CompileOptions &options,
+                              const Hooks &hooks) {
   CompileResult result;
-  result.status = Compilation(result).compile(options);
+  result.status = Compilation(result).compile(options, hooks);
   return result;
+}
+
+CompileResult driver::compile(const CompileOptions &options) {
+  return compile(options, {});
 }
 
 CompileResult driver::assemble(std::string_view ptx, const std::string &arch) {

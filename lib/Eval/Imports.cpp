@@ -55,6 +55,11 @@ SmallVector<StringRef> builtInSubmodules(const Module &package) {
 
 static std::unique_ptr<llvm::MemoryBuffer> read(Interpreter &interp,
                                                 StringRef path) {
+  // The caller may have supplied the text.
+  for (unsigned id = 1; id <= interp.sources.getNumBuffers(); ++id)
+    if (const llvm::MemoryBuffer *known = interp.sources.getMemoryBuffer(id);
+        known->getBufferIdentifier() == path)
+      return llvm::MemoryBuffer::getMemBufferCopy(known->getBuffer(), path);
   if (const EmbeddedFile *file = findEmbedded(path))
     return llvm::MemoryBuffer::getMemBuffer(file->text, file->path);
   auto buffer = llvm::MemoryBuffer::getFile(path);

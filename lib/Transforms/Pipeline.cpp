@@ -2,7 +2,7 @@
 
 #include "tirx/Automatic/Passes.h"
 #include "tirx/Dispatch/Passes.h"
-#include "tirx/Transforms/Passes.h"
+#include "tirx/Transforms/Stages.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -32,8 +32,8 @@ static void addAutomaticLevel(OpPassManager &modulePasses,
   passes.addPass(tile::createLowerChannels());
 }
 
-void tirx::addKernelLowering(OpPassManager &modulePasses,
-                             const LoweringOptions &options) {
+void tirx::addPlanning(OpPassManager &modulePasses,
+                       const LoweringOptions &options) {
   if (options.automatic)
     addAutomaticLevel(modulePasses, options);
   OpPassManager &passes = modulePasses.nest<KernelOp>();
@@ -44,6 +44,16 @@ void tirx::addKernelLowering(OpPassManager &modulePasses,
   passes.addPass(createCSEPass());
   passes.addPass(createCheckKernel());
   passes.addPass(createCheckRoles());
+}
+
+void tirx::addDispatch(OpPassManager &modulePasses) {
+  OpPassManager &passes = modulePasses.nest<KernelOp>();
   passes.addPass(createDispatchTileOps());
   passes.addPass(createCSEPass());
+}
+
+void tirx::addKernelLowering(OpPassManager &modulePasses,
+                             const LoweringOptions &options) {
+  addPlanning(modulePasses, options);
+  addDispatch(modulePasses);
 }

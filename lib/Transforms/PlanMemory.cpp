@@ -113,14 +113,17 @@ static LogicalResult checkCapacity(KernelOp kernel, ArrayRef<Placed> buffers,
   return error;
 }
 
-static DenseSet<Operation *> findBarrierViews(KernelOp kernel) {
-  DenseSet<Operation *> views;
+/// The starts and sizes of the buffers that hold mbarriers. The view through
+/// which one is initialized may not be the one that has its name.
+static DenseSet<std::pair<int64_t, int64_t>> findBarriers(KernelOp kernel) {
+  DenseSet<std::pair<int64_t, int64_t>> barriers;
   kernel.walk([&](MbarrierInitOp init) {
     Value origin = getOrigin(init.getBarrier()).first;
     if (auto address = origin.getDefiningOp<AddressOfOp>())
-      views.insert(getView(address.getBuffer()));
+      if (auto placed = findInArena(getView(address.getBuffer())))
+        barriers.insert({placed->start, placed->size});
   });
-  return views;
+  return barriers;
 }
 
 static int64_t getEnd(ArrayRef<Placed> buffers) {
@@ -195,12 +198,14 @@ struct PlanMemoryPass : tirx::impl::PlanMemoryBase<PlanMemoryPass> {
                              "TMEM")))
       return signalPassFailure();
 
-    DenseSet<Operation *> barriers = findBarrierViews(kernel);
+    auto barriers = findBarriers(kernel);
     SmallVector<Attribute> placements;
     for (Placed buffer : llvm::concat<Placed>(shared, tmem))
       placements.push_back(PlacementAttr::get(
           &getContext(), buffer.view.getNameAttr(), buffer.view.getType(),
-          buffer.start, buffer.size, barriers.contains(buffer.view)));
+          buffer.start, buffer.size,
+          buffer.view.getType().getSpace() == Space::Shared &&
+              barriers.contains({buffer.start, buffer.size})));
     kernel.setSharedBytes(bytes);
     kernel.setPlacementsAttr(ArrayAttr::get(&getContext(), placements));
   }

@@ -1,12 +1,16 @@
 //===- Bench.cpp - tirxc bench --------------------------------------------===//
 
 #include "Files.h"
+#include "Roofline.h"
 #include "Timing.h"
 
 namespace tirx::tool {
 
 Status BenchCommand::execute() const {
   LaunchOptions options = withDynamicDefinesAsInputs(launch);
+  std::optional<double> operations;
+  if (flops)
+    operations = parseFlops(*flops);
   GpuProgram target = loadForGpu(options.kernel);
   Workload workload = makeWorkload(target.program.manifest, options);
   std::vector<double> times = timeLaunches(
@@ -16,6 +20,9 @@ Status BenchCommand::execute() const {
                        " us, slowest ", tensor::toString(times.back()),
                        " us, over ", repeat, " launches on ",
                        target.gpu.description(), "\n"));
+  if (roofline)
+    printToStdout(
+        placeOnRoofline(target, workload, times[times.size() / 2], operations));
   return Status::Success;
 }
 

@@ -128,6 +128,9 @@ void addOptions(CLI::App &app, CompileCommand &command) {
       "Other commands, each with its own --help:\n"
       "  tirxc run FILE      Run a kernel on a GPU or in the simulator\n"
       "  tirxc check FILE    Look for races, deadlocks and other faults\n"
+      "  tirxc explain FILE  Show what the compiler decided, and why\n"
+      "  tirxc layout EXPR   Show where the elements of a layout or buffer "
+      "live\n"
       "  tirxc bench FILE    Time a kernel on a GPU\n"
       "  tirxc tune FILE     Find the fastest options on a GPU\n"
       "  tirxc batch         Execute many commands in one process");
@@ -166,6 +169,19 @@ void addOptions(CLI::App &app, RunCommand &command) {
                  "The relative error that --against allows")
       ->check(CLI::Range(0.0, 1.0))
       ->needs(against);
+  CLI::Option *trace =
+      app.add_option("--trace", command.tracePath,
+                     "Save a timeline of each warp, for Perfetto or as SVG")
+          ->type_name("FILE.json|FILE.svg")
+          ->excludes(against);
+  app.add_option("--trace-ctas", command.traceCtas,
+                 "How many CTAs to trace; by default 2")
+      ->check(CLI::Range(1, 65536, "N"))
+      ->needs(trace);
+  app.add_option("--trace-events", command.traceEvents,
+                 "How many events each warp may record; by default 16384")
+      ->check(CLI::Range(1, 1 << 24, "N"))
+      ->needs(trace);
 }
 
 void addOptions(CLI::App &app, CheckCommand &command) {
@@ -187,6 +203,48 @@ void addOptions(CLI::App &app, BenchCommand &command) {
   addOptions(app, command.launch);
   app.add_option("--repeat", command.repeat, "How many launches to time")
       ->check(CLI::Range(1, 100000, "N"));
+  CLI::Option *roofline =
+      app.add_flag("--roofline", command.roofline,
+                   "Measure the GPU's limits too, and compare");
+  app.add_option("--flops", command.flops,
+                 "The operations in one launch, as in 2*64*64*64")
+      ->type_name("COUNT")
+      ->needs(roofline);
+}
+
+void addOptions(CLI::App &app, ExplainCommand &command) {
+  app.description("Shows what the compiler decided and why, the memory maps "
+                  "and the registers.");
+  addOptions(app, command.launch);
+  CLI::Option *stats = app.add_flag(
+      "--stats", command.stats,
+      "Simulate the kernel, and count bank conflicts by source line");
+  for (const char *option : {"--in", "--seed", "--sms"})
+    app.get_option(option)->needs(stats);
+}
+
+void addOptions(CLI::App &app, LayoutCommand &command) {
+  app.description(
+      "Shows which thread, register, bank or TMEM cell holds each element.");
+  addOptions(app, command.kernel);
+  app.get_option("FILE")->description(
+      "A layout as it is written in TIRx, or a .tirx source");
+  app.add_option("--buffer", command.buffer,
+                 "Which buffer of the source; without it they are listed")
+      ->type_name("NAME|NUMBER");
+  app.add_option("--shape", command.shape, "The shape that the layout places")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(positive);
+  app.add_option("--dtype", command.dtype,
+                 "The layout's elements; by default float16");
+  app.add_option("--rows", command.rows, "Which rows to show")
+      ->type_name("START:STOP[:STEP]");
+  app.add_option("--columns", command.columns, "Which columns to show")
+      ->type_name("START:STOP[:STEP]");
+  app.add_option("--svg", command.svgPath,
+                 "Write a picture instead of the table")
+      ->type_name("FILE");
 }
 
 void addOptions(CLI::App &app, TuneCommand &command) {
@@ -254,6 +312,8 @@ Status dispatch(std::vector<std::string> arguments) {
       std::to_array<std::pair<std::string_view, Handler>>({
           {"run", parseAndExecute<RunCommand>},
           {"check", parseAndExecute<CheckCommand>},
+          {"explain", parseAndExecute<ExplainCommand>},
+          {"layout", parseAndExecute<LayoutCommand>},
           {"bench", parseAndExecute<BenchCommand>},
           {"tune", parseAndExecute<TuneCommand>},
           {"batch", parseAndExecute<BatchCommand>},

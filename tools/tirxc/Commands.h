@@ -6,6 +6,7 @@
 #include "Exit.h"
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -30,6 +31,8 @@ struct KernelOptions {
   std::optional<std::string> tuningPath;
   /// One of the given options that apply only to a source file, if any.
   std::optional<std::string> sourceOnlyOption;
+  /// Takes the place of driver::compile, if it is set.
+  std::function<driver::CompileResult(const driver::CompileOptions &)> compiler;
 };
 
 /// What a kernel is launched on.
@@ -58,6 +61,9 @@ struct RunCommand {
   Assignments outputs;
   std::optional<std::string> against;
   std::optional<double> tolerance;
+  std::optional<std::string> tracePath;
+  std::optional<int> traceCtas;
+  std::optional<int> traceEvents;
 
   Status execute() const;
 };
@@ -74,6 +80,28 @@ struct CheckCommand {
 struct BenchCommand {
   LaunchOptions launch;
   int repeat = 50;
+  bool roofline = false;
+  std::optional<std::string> flops;
+
+  Status execute() const;
+};
+
+struct ExplainCommand {
+  LaunchOptions launch;
+  bool stats = false;
+
+  Status execute() const;
+};
+
+struct LayoutCommand {
+  /// Its path may be an expression.
+  KernelOptions kernel;
+  std::optional<std::string> buffer;
+  std::vector<int64_t> shape;
+  std::optional<std::string> dtype;
+  std::optional<std::string> rows;
+  std::optional<std::string> columns;
+  std::optional<std::string> svgPath;
 
   Status execute() const;
 };

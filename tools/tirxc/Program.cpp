@@ -68,7 +68,8 @@ driver::CompileResult compileSource(const KernelOptions &kernel,
   options.emit = emit;
   if (kernel.tuningPath)
     followTuning(*kernel.tuningPath, options);
-  driver::CompileResult result = reported(driver::compile(options));
+  driver::CompileResult result = reported(
+      kernel.compiler ? kernel.compiler(options) : driver::compile(options));
   if (kernel.tuningPath)
     result.dependencies.push_back(*kernel.tuningPath);
   return result;

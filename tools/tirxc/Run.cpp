@@ -3,6 +3,8 @@
 #include "Files.h"
 #include "Reference.h"
 #include "Simulation.h"
+#include "tirx/Inspect/Trace.h"
+#include "tirx/Manifest/Arguments.h"
 #include "tirx/Tensor/Npy.h"
 
 #include <algorithm>
@@ -89,6 +91,52 @@ void checkOutputPaths(const Assignments &outputs, const std::string &source) {
   }
 }
 
+/// Makes the kernel's compiler fill in `plan`.
+void requestTrace(const RunCommand &command, KernelOptions &kernel,
+                  inspect::TracePlan &plan) {
+  if (isCompiled(kernel))
+    stop(Status::WrongUsage, "`--trace` needs a source file");
+  plan.ctas = command.traceCtas.value_or(plan.ctas);
+  plan.eventsPerWarp = command.traceEvents.value_or(plan.eventsPerWarp);
+  if (constexpr int64_t most = 1 << 24; plan.ctas * plan.eventsPerWarp > most)
+    stop(Status::WrongUsage,
+         "`--trace-ctas` times `--trace-events` can be at most ", most);
+  kernel.compiler = [&plan](const driver::CompileOptions &options) {
+    return inspect::compileTraced(options, plan);
+  };
+}
+
+void checkTracePath(const std::string &path, const Assignments &outputs,
+                    const std::string &source) {
+  auto isTaken = [&](const auto &output) {
+    return isSameFile(path, output.second);
+  };
+  if (path.empty() || isSameFile(path, source) ||
+      std::ranges::any_of(outputs, isTaken))
+    stop(Status::WrongUsage, "`--trace` needs a file of its own");
+  requireWritable(path);
+}
+
+/// Runs a kernel whose last parameter is the log, and gives the file's text.
+std::string runTraced(const Placement &placement, Workload &workload,
+                      const LaunchOptions &launch,
+                      const inspect::TracePlan &plan, bool asSvg) {
+  const manifest::Parameter &parameter =
+      placement.program.manifest.parameters.back();
+  Tensor &log = workload.values.emplace_back().tensor.emplace(
+      valueOrStop(expectedType(parameter, {})));
+  std::ranges::fill(log.getBytes(), 0);
+  run(placement, workload, launch);
+  inspect::Timeline timeline(plan, log.getBytes());
+  workload.values.pop_back();
+  if (timeline.isTruncated)
+    printToStderr(
+        concat("tirxc: warning: the trace ends early, as a warp had more than ",
+               plan.eventsPerWarp, " events; raise `--trace-events`\n"));
+  std::string_view unit = placement.gpu ? "clock cycles" : "simulator steps";
+  return asSvg ? timeline.toSvg(unit) : timeline.toJson(unit);
+}
+
 } // namespace
 
 Status RunCommand::execute() const {
@@ -96,8 +144,16 @@ Status RunCommand::execute() const {
   if (against && isCompiled(options.kernel))
     stop(Status::WrongUsage, "`--against` needs a source file");
   checkOutputPaths(outputs, options.kernel.source.path);
+  inspect::TracePlan trace;
+  if (tracePath) {
+    checkTracePath(*tracePath, outputs, options.kernel.source.path);
+    requestTrace(*this, options.kernel, trace);
+  }
   Placement placement = place(*this, options);
-  const Manifest &manifest = placement.program.manifest;
+  Manifest manifest = placement.program.manifest;
+  // The log is none of the user's parameters.
+  if (tracePath)
+    manifest.parameters.pop_back();
   Workload workload = makeWorkload(manifest, options, outputs);
   std::optional<Reference> reference;
   if (against) {
@@ -108,9 +164,16 @@ Status RunCommand::execute() const {
                       manifest, workload, options);
   }
 
-  run(placement, workload, options);
+  std::string timeline;
+  if (tracePath)
+    timeline = runTraced(placement, workload, options, trace,
+                         tracePath->ends_with(".svg"));
+  else
+    run(placement, workload, options);
 
   OutputFiles files;
+  if (tracePath)
+    files.write(*tracePath, timeline);
   for (const auto &[name, path] : outputs)
     if (const auto &tensor =
             workload.values[manifest.indexOfParameter(name)].tensor)

@@ -1,0 +1,28 @@
+//===- Hooks.h - Looking into a compile -------------------------*- C++ -*-===//
+
+#ifndef TIRX_DRIVER_HOOKS_H
+#define TIRX_DRIVER_HOOKS_H
+
+#include "tirx/Dialect/Ops.h"
+#include "tirx/Driver/Compile.h"
+
+namespace tirx::driver {
+
+struct Hooks {
+  /// It may change the module. One that fails has emitted an error.
+  using Hook = std::function<mlir::LogicalResult(mlir::ModuleOp)>;
+
+  /// Texts by path, which stand in for those files.
+  std::map<std::string, std::string> files;
+  /// Gets the kernel as it was written.
+  Hook afterEvaluation;
+  /// Gets each variant as an explicit kernel whose memory is planned, and which
+  /// still has its buffers and tile operations.
+  Hook afterPlanning;
+};
+
+CompileResult compile(const CompileOptions &options, const Hooks &hooks);
+
+} // namespace tirx::driver
+
+#endif // TIRX_DRIVER_HOOKS_H

@@ -1,0 +1,4 @@
+tirx_add_library(
+  TirxInspect MLIR
+  SOURCES Buffers.cpp Explain.cpp Instrument.cpp LayoutPicture.cpp Timeline.cpp
+  LINK TirxDriver)
