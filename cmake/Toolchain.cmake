@@ -5,6 +5,12 @@
 # which builds much faster; a library with hot loops asks for more.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1")
 set(TIRX_COMMON_FLAGS -ffunction-sections -fdata-sections -fPIC)
+option(TIRX_SANITIZE "Build with ASan, UBSan and libFuzzer's counters" OFF)
+if(TIRX_SANITIZE)
+  list(APPEND TIRX_COMMON_FLAGS -fsanitize=address,undefined,fuzzer-no-link
+       -fno-sanitize-recover=all -gline-tables-only)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 add_compile_options(${TIRX_COMMON_FLAGS} -Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers)
 add_link_options(-fuse-ld=lld -Wl,--gc-sections)

@@ -1,1 +1,2 @@
 add_subdirectory(Unit)
+add_subdirectory(Fuzz)

@@ -27,6 +27,6 @@ config.substitutions.append(
 config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), str(llvm_bin), os.environ["PATH"]]
 )
-for name in ("CUDA_HOME", "TIRX_PTXAS"):
+for name in ("CUDA_HOME", "TIRX_PTXAS", "ASAN_OPTIONS", "UBSAN_OPTIONS"):
     if name in os.environ:
         config.environment[name] = os.environ[name]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build"
+BUILD = Path(os.environ.get("TIRX_BUILD_DIR", ROOT / "build")).resolve()
 CACHE = Path(os.environ["TIRX_CACHE"])
 JOBS = int(os.environ["TIRX_JOBS"])
 #: Holds lit and FileCheck.
