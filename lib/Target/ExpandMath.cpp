@@ -208,7 +208,10 @@ LogicalResult MathExpander::visit(Operation *op) {
     result = promote(op);
   else if (isa<math::RsqrtOp>(op) && type.isF64())
     return success();
-  else if (!type.isF32() || !(result = expandTranscendental(builder, op)))
+  else if (Value formula =
+               type.isF32() ? expandTranscendental(builder, op) : Value())
+    result = formula;
+  else
     return applyPolynomial(op);
   if (!result)
     return failure();

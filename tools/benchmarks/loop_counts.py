@@ -11,7 +11,12 @@ import builds
 import support
 
 #: The work that marks a main loop, and the opcodes that do it.
-WORK = {"MMA": r"UTC\w*MMA|[HQI]GMMA", "TMA load": "UTMALDG", "exp2": r"MUFU\.EX2", "TMEM load": "LDTM"}
+WORK = {
+    "MMA": r"UTC\w*MMA|[HQI]GMMA",
+    "TMA load": "UTMALDG",
+    "exp2": r"MUFU\.EX2",
+    "TMEM load": "LDTM",
+}
 
 INSTRUCTION = re.compile(r"/\*[0-9a-f]{4,}\*/\s+(@\S+\s+)?([A-Z][\w.]*)([^;]*);")
 
@@ -38,7 +43,7 @@ def disassemble(cubin: Path) -> Code:
     for place, (guard, opcode, operands) in enumerate(instructions):
         jumps = opcode.startswith(("BRA", "BRX"))
         targets = [labels[label] for label in re.findall(r"\.L_\w+", operands) if jumps]
-        is_conditional = guard or re.search(r"U?P\d|UR\d", operands) and opcode.startswith("BRA")
+        is_conditional = guard or (opcode.startswith("BRA") and re.search(r"P\d|UR\d", operands))
         if is_conditional or not (jumps or opcode.startswith(("EXIT", "RET"))):
             targets.append(place + 1)
         successors.append(targets)
