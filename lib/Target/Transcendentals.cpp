@@ -33,12 +33,25 @@ public:
   }
   Value periodic(StringRef function, Value x);
   Value pow(Value base, Value exponent);
+  Value expm1(Value x);
+  Value log1p(Value x);
   Value sinh(Value x);
   Value cosh(Value x);
 
 private:
   Value compare(Comparison comparison, Value lhs, Value rhs) {
     return arith::CmpFOp::create(builder, comparison, lhs, rhs);
+  }
+  Value isWithin(Value x, double bound) {
+    return compare(Comparison::OLT, math::AbsFOp::create(builder, x),
+                   constant(bound));
+  }
+  /// The coefficients start with that of the highest power.
+  Value polynomial(Value x, ArrayRef<double> coefficients) {
+    Value sum = constant(coefficients.front());
+    for (double coefficient : coefficients.drop_front())
+      sum = math::FmaOp::create(builder, sum, x, constant(coefficient));
+    return sum;
   }
   Value isWhole(Value x) {
     return compare(Comparison::OEQ, math::FloorOp::create(builder, x), x);
@@ -74,9 +87,30 @@ Value Formulas::pow(Value base, Value exponent) {
                         power);
 }
 
+/// Near 0 the error of `ex2` would swamp the result, so the series is taken.
+Value Formulas::expm1(Value x) {
+  Value series = polynomial(x, {1. / 40320, 1. / 5040, 1. / 720, 1. / 120,
+                                1. / 24, 1. / 6, 1. / 2, 1});
+  Value near = arith::MulFOp::create(builder, series, x);
+  Value far = arith::SubFOp::create(builder, exp(x), constant(1));
+  return builder.select(isWithin(x, 0.5), near, far);
+}
+
+/// Likewise for `lg2`, with the series of 2 atanh(s), where s = x / (x + 2).
+Value Formulas::log1p(Value x) {
+  Value s = arith::DivFOp::create(
+      builder, x, arith::AddFOp::create(builder, x, constant(2)));
+  Value series = polynomial(arith::MulFOp::create(builder, s, s),
+                            {2. / 11, 2. / 9, 2. / 7, 2. / 5, 2. / 3, 2});
+  Value near = arith::MulFOp::create(builder, series, s);
+  Value far = scale(log2(arith::AddFOp::create(builder, x, constant(1))),
+                    std::numbers::ln2);
+  return builder.select(isWithin(x, 0.45), near, far);
+}
+
 /// With e = expm1(|x|), this is (e + e / (e + 1)) / 2, which cancels nothing.
 Value Formulas::sinh(Value x) {
-  Value e = math::ExpM1Op::create(builder, math::AbsFOp::create(builder, x));
+  Value e = expm1(math::AbsFOp::create(builder, x));
   Value ratio = arith::DivFOp::create(
       builder, e, arith::AddFOp::create(builder, e, constant(1)));
   ratio = arith::MinNumFOp::create(builder, ratio, constant(1));
@@ -106,6 +140,8 @@ Value tirx::expandTranscendental(Builder &builder, Operation *op) {
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](math::Exp2Op) { return formulas.approximate("ex2", x); })
       .Case([&](math::ExpOp) { return formulas.exp(x); })
+      .Case([&](math::ExpM1Op) { return formulas.expm1(x); })
+      .Case([&](math::Log1pOp) { return formulas.log1p(x); })
       .Case([&](math::Log2Op) { return formulas.log2(x); })
       .Case([&](math::LogOp) { return formulas.scale(formulas.log2(x), ln2); })
       .Case([&](math::Log10Op) {

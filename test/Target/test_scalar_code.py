@@ -19,7 +19,7 @@ FUNCTIONS = {
     "log": (np.log, 1e-3, 100, 4e-7, 4e-7),
     "log2": (np.log2, 1e-3, 100, 4e-7, 4e-7),
     "log10": (np.log10, 1e-3, 100, 4e-7, 4e-7),
-    "log1p": (np.log1p, -0.9, 10, 1e-6, 1e-6),
+    "log1p": (np.log1p, -0.9, 10, 1e-6, 0),
     "sqrt": (np.sqrt, 0, 1000, 1e-7, 0),
     "rsqrt": (lambda x: 1 / np.sqrt(x), 1e-3, 1000, 4e-7, 0),
     "sin": (np.sin, -1000, 1000, 0, 1e-6),
