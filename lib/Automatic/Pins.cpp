@@ -41,6 +41,14 @@ FailureOr<DenseMap<Value, Pins>> takePins(KernelOp kernel) {
       return failure();
     pin.erase();
   }
+  // A tile that only a pin used would get a slot that nobody releases.
+  for (Operation *op : llvm::reverse(collect<Operation *>(kernel))) {
+    if (!isa<LoadOp, MapOp, ReduceOp, TransposeOp>(op) ||
+        !isOpTriviallyDead(op))
+      continue;
+    table.erase(op->getResult(0));
+    op->erase();
+  }
   return table;
 }
 

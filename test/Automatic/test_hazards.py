@@ -262,3 +262,7 @@ def test_spills_are_a_warning_that_names_the_kernel(arch, tmp_path):
     sample = support.SAMPLES / "gemm/auto.tirx"
     warnings = support.tirxc(sample, *flags, "-o", tmp_path / "k.cubin").stderr
     assert "warning: `gemm_kernel` spills registers" in warnings
+
+
+def test_pinned_tile_that_nothing_reads(verify):
+    verify("unused = Tx.load(A, (0, 0), (128, 64), swizzle=32)\nacc = acc + 1.0")
