@@ -78,7 +78,8 @@ static LogicalResult checkProgram(KernelOp kernel) {
     return emitError(kernel.getLoc())
            << "a kernel with tiles cannot declare its threads or its cluster; "
               "the compiler chooses them";
-  for (LoopOp loop : llvm::reverse(collect<LoopOp>(kernel)))
+  SmallVector<LoopOp> loops = collect<LoopOp>(kernel);
+  for (LoopOp loop : llvm::reverse(loops))
     if (failed(checkLoop(kernel, loop)))
       return failure();
   return success();

@@ -42,7 +42,8 @@ FailureOr<DenseMap<Value, Pins>> takePins(KernelOp kernel) {
     pin.erase();
   }
   // A tile that only a pin used would get a slot that nobody releases.
-  for (Operation *op : llvm::reverse(collect<Operation *>(kernel))) {
+  SmallVector<Operation *> ops = collect<Operation *>(kernel);
+  for (Operation *op : llvm::reverse(ops)) {
     if (!isa<LoadOp, MapOp, ReduceOp, TransposeOp>(op) ||
         !isOpTriviallyDead(op))
       continue;
