@@ -1,5 +1,6 @@
 """Sources as editors and web pages leave them."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -30,11 +31,30 @@ def cubin_of(folder, text, name="scale.tirx"):
         CLEAN.rstrip(),
         CLEAN.replace("entry()", "entry()  # größe \u201c行\u201d\u00a0"),
         CLEAN + HOST_CODE,
+        CLEAN.replace("    ", "\t"),
+        CLEAN.replace("step", "步"),
+        (CLEAN + 'assert """a\nb""" == "a\\nb"\n').replace("\n", "\r\n"),
     ],
-    ids=["crlf", "bom", "no-final-newline", "comment", "host-code"],
+    ids=["crlf", "bom", "unterminated", "comment", "host-code", "tabs", "name", "crlf-in-string"],
 )
 def test_same_cubin(tmp_path, text):
     assert cubin_of(tmp_path, text).read_bytes() == cubin_of(tmp_path, CLEAN).read_bytes()
+
+
+def machine_code(cubin):
+    return subprocess.check_output([support.cuda_tool("nvdisasm"), "-c", "-hex", cubin], text=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("noyau é 核 (1).tirx", CLEAN), ("scale.py", CLEAN + HOST_CODE)],
+    ids=["path", "py"],
+)
+def test_same_machine_code(tmp_path, name, text):
+    """The cubins differ because they record the source's name."""
+    expected = machine_code(cubin_of(tmp_path, CLEAN))
+    assert "STG" in expected
+    assert machine_code(cubin_of(tmp_path, text, name)) == expected
 
 
 @pytest.mark.parametrize("name", ['é "x".tirx', 'a\\"\\.tirx', "a\nb %s {c}.tirx"])

@@ -56,7 +56,7 @@ def source(kind: str, size: int) -> str:
 
 SIZES = {
     "functions": 5000,
-    "compile-time steps": 50000,
+    "compile-time steps": 25000,
     "statements": 1000,
     "loads and stores": 200,
     "branches": 100,
