@@ -1,8 +1,8 @@
 """The manual's examples do what it says, and its links lead somewhere.
 
-A `python` block whose first line is `# NAME` is the file NAME. A `console` block holds commands
-and all that they print, where `...` stands for any text. A `diff` block edits the last file, for
-the next `console` block only.
+A `python` block whose first line is `# NAME` is the file NAME. A later `console` block of that page
+holds commands and all that they print, where `...` stands for any text. A `diff` block edits the
+last file, for the next `console` block only.
 """
 
 import doctest
@@ -21,12 +21,11 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 PROGRAMS = {"tirxc": support.TIRXC, "python": sys.executable}
 
 
-def blocks():
-    for page in PAGES:
-        text = page.read_text()
-        for block in BLOCK.finditer(text):
-            line = text.count("\n", 0, block.start()) + 1
-            yield f"{page.name}:{line}", *block.groups()
+def blocks(page):
+    text = page.read_text()
+    for block in BLOCK.finditer(text):
+        line = text.count("\n", 0, block.start()) + 1
+        yield f"{page.name}:{line}", *block.groups()
 
 
 def patched(text, diff):
@@ -36,26 +35,30 @@ def patched(text, diff):
     return text.replace(old, new)
 
 
-def transcripts():
+def transcripts(page):
     files, edited = {}, {}
-    for place, language, body in blocks():
+    for place, language, body in blocks(page):
         if language == "python" and (header := re.match(r"# (\S+)\n", body)):
             name = header[1]
             files[name] = body
-        elif language == "diff":
+        elif language == "diff" and files:
             edited = {name: patched(files[name], body)}
-        elif language == "console":
+        elif language == "console" and files:
             yield pytest.param(files | edited, body, id=place)
             edited = {}
 
 
-def whole_kernels():
-    for place, language, body in blocks():
-        if language == "python" and body.startswith(("from tirx ", "import math\n\nfrom tirx ")):
+def whole_kernels(page):
+    for place, language, body in blocks(page):
+        if language == "python" and re.match(r"(import .*\n+)*from tirx ", body):
             yield pytest.param(body, id=place)
 
 
-@pytest.mark.parametrize(("files", "transcript"), list(transcripts()))
+def in_all_pages(find):
+    return [case for page in PAGES for case in find(page)]
+
+
+@pytest.mark.parametrize(("files", "transcript"), in_all_pages(transcripts))
 def test_transcript(files, transcript, tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
@@ -65,7 +68,6 @@ def test_transcript(files, transcript, tmp_path):
         "TIRXC": str(support.TIRXC),
         "TIRX_CACHE": str(tmp_path / "cache"),
     }
-    (tmp_path / "samples").symlink_to(support.SAMPLES)
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", transcript, re.M)
     assert steps
     for command, expected in steps:
@@ -84,7 +86,7 @@ def test_transcript(files, transcript, tmp_path):
         assert result.returncode == ("error: " in expected)
 
 
-@pytest.mark.parametrize("source", list(whole_kernels()))
+@pytest.mark.parametrize("source", in_all_pages(whole_kernels))
 def test_listing_compiles(source, tmp_path):
     """Listings without a transcript, with 256 for each size that has no default."""
     (tmp_path / "k.tirx").write_text(source)
