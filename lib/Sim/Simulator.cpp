@@ -68,6 +68,7 @@ static std::vector<BankUse> sumByLine(const Program &program,
            use.idealPasses + counts[site].idealPasses};
   }
   std::vector<BankUse> uses;
+  uses.reserve(lines.size());
   for (auto &[line, use] : lines)
     uses.push_back(std::move(use));
   return uses;

@@ -79,9 +79,10 @@ void GridTimes::join(const GridTimes &other) {
     ++own;
   }
   merged.insert(merged.end(), own, parts->end());
-  parts = merged == *other.parts
-              ? other.parts
-              : std::make_shared<std::vector<Part>>(std::move(merged));
+  if (merged == *other.parts)
+    parts = other.parts;
+  else
+    parts = std::make_shared<std::vector<Part>>(std::move(merged));
 }
 
 void Clock::join(const Clock &other, Edge edge) {

@@ -94,8 +94,8 @@ void ClusterChecker::completePhase(const MBarrier &barrier) {
       report(FindingKind::BarrierMisuse, Severity::Error, watcher,
              {"waits on ", cluster.describe(barrier.address), " for parity ",
               ~barrier.phase & 1, ", but phase ", barrier.phase,
-              " can complete before this warp gets here; ",
-              "it would then miss its phase and may hang"});
+              " can complete before this warp gets here",
+              "; it would then miss its phase and may hang"});
   state.watchers.clear();
   if (state.agent)
     state.arrived.local.follow(state.agent, state.phase);

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <ranges>
 
 namespace tirx::sim {
 
@@ -50,18 +51,18 @@ uint32_t Decoder::createLabel() {
 }
 
 uint32_t Decoder::findLabel(const ptx::Operand &operand) {
-  for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope)
-    if (auto found = scope->labels.find(operand.name);
-        found != scope->labels.end())
+  for (const Scope &scope : std::views::reverse(scopes))
+    if (auto found = scope.labels.find(operand.name);
+        found != scope.labels.end())
       return found->second;
   failAt(operand.line, operand.column,
          {"there is no label `", operand.name, "`"});
 }
 
 std::vector<uint32_t> Decoder::findTargets(const ptx::Operand &operand) {
-  for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
-    auto list = scope->targetLists.find(operand.name);
-    if (list == scope->targetLists.end() || list->second->operands.empty())
+  for (const Scope &scope : std::views::reverse(scopes)) {
+    auto list = scope.targetLists.find(operand.name);
+    if (list == scope.targetLists.end() || list->second->operands.empty())
       continue;
     std::vector<uint32_t> targets;
     for (const ptx::Operand &target : list->second->operands)

@@ -5,6 +5,7 @@
 #include "Decode/Decoder.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tirx::sim {
 
@@ -123,9 +124,8 @@ const Type &Form::type(std::string_view names) {
 }
 
 const Type *Form::peekType() const {
-  for (auto modifier = modifiers.rbegin(); modifier != modifiers.rend();
-       ++modifier)
-    if (const Type *type = findType(*modifier))
+  for (std::string_view modifier : std::views::reverse(modifiers))
+    if (const Type *type = findType(modifier))
       return type;
   return nullptr;
 }

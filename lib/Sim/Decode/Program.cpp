@@ -2,6 +2,8 @@
 
 #include "Decode/Program.h"
 
+#include <ranges>
+
 namespace tirx::sim {
 
 std::string_view Instruction::getName() const {
@@ -81,13 +83,13 @@ void findJoins(std::vector<Instruction> &code) {
   order.pop_back();
   for (bool changed = true; changed;) {
     changed = false;
-    for (auto node = order.rbegin(); node != order.rend(); ++node) {
+    for (uint32_t node : std::views::reverse(order)) {
       uint32_t found = unknown;
-      for (uint32_t successor : successors[*node])
+      for (uint32_t successor : successors[node])
         if (dominator[successor] != unknown)
           found = found == unknown ? successor : meet(found, successor);
-      changed |= found != dominator[*node];
-      dominator[*node] = found;
+      changed |= found != dominator[node];
+      dominator[node] = found;
     }
   }
 

@@ -6,6 +6,7 @@
 
 #include <charconv>
 #include <cstring>
+#include <ranges>
 
 namespace tirx::sim {
 
@@ -45,9 +46,9 @@ Decoder::Scope::findDeclaration(std::string_view name) const {
 }
 
 Decoder::Scope *Decoder::findScope(std::string_view name) {
-  for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope)
-    if (scope->findDeclaration(name))
-      return &*scope;
+  for (Scope &scope : std::views::reverse(scopes))
+    if (scope.findDeclaration(name))
+      return &scope;
   return nullptr;
 }
 

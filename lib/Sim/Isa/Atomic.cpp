@@ -9,7 +9,7 @@ namespace {
 
 /// `update` changes one lane's bytes. Lanes take their turns in order.
 void emitAtomic(Form &form, Address address, unsigned bytes, Ordering ordering,
-                auto update) {
+                const auto &update) {
   if (bytes > Payload::maxBytes)
     form.reject({"the vector is too long"});
   form.emit([=](Warp &warp, LaneMask lanes) {

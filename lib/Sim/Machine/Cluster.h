@@ -100,7 +100,7 @@ private:
   void timeOutWaits();
   bool step();
   Slice::State runSlice();
-  void report(Finding finding);
+  void report(const Finding &finding);
 
   std::vector<uint8_t *> sharedMemories;
   uint64_t sharedEnd = 0;

@@ -145,7 +145,7 @@ Slice::State Cluster::runSlice() {
 }
 
 /// Blames the operation or the instruction that was running.
-void Cluster::report(Finding finding) {
+void Cluster::report(const Finding &finding) {
   const std::optional<AsyncOperation> &active = queue.getActive();
   const Warp &warp = active ? *active->warp : *running;
   const Instruction &instruction =
