@@ -55,14 +55,14 @@ def source(kind: str, size: int) -> str:
 
 
 SIZES = {
-    "functions": 5000,
-    "compile-time steps": 25000,
-    "statements": 1000,
+    "functions": 20000,
+    "compile-time steps": 50000,
+    "statements": 4000,
     "loads and stores": 200,
-    "branches": 100,
+    "branches": 400,
     "loops": 30,
-    "unrolled iterations": 1000,
-    "tile operations": 20,
+    "unrolled iterations": 4000,
+    "tile operations": 80,
 }
 
 
@@ -76,12 +76,11 @@ def compile_to_ptx(kind: str, size: int) -> builds.Cost:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kind", action="append", choices=SIZES, help="by default, all")
-    parser.add_argument("--times", type=int, default=1, help="multiplies every size")
     options = parser.parse_args()
 
     print(f"{'':20}{'size':>8}{'seconds':>9}{'MB':>6}{'10x: time':>12}{'memory':>8}")
     for kind in options.kind or SIZES:
-        size = SIZES[kind] * options.times
+        size = SIZES[kind]
         small, large = compile_to_ptx(kind, size), compile_to_ptx(kind, 10 * size)
         print(
             f"{kind:20}{size:8}{small.seconds:9.2f}{small.peak_megabytes:6.0f}"
