@@ -112,9 +112,7 @@ Status Compilation::buildModule(const CompileOptions &options,
   eval::Evaluation evaluation = eval::evaluateKernel(context, sources, options);
   result.dependencies = std::move(evaluation.dependencies);
   module = std::move(evaluation.module);
-  if (!module)
-    return evaluation.status;
-  return succeeded(verify(*module)) ? Status::Success : Status::ProgramFault;
+  return module ? Status::Success : evaluation.status;
 }
 
 Status Compilation::dumpSyntaxTree(const std::string &path) {

@@ -9,8 +9,10 @@ namespace tirx::eval {
 Value *Namespace::find(StringRef name) {
   constexpr size_t longestUnindexed = 16;
   if (table.size() <= longestUnindexed) {
+    // The first letters tell most names apart without a call of memcmp.
     for (Entry &entry : table)
-      if (entry.first == name)
+      if (entry.first.size() == name.size() &&
+          (name.empty() || (entry.first[0] == name[0] && entry.first == name)))
         return &entry.second;
     return nullptr;
   }

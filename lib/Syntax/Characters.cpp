@@ -89,6 +89,8 @@ StringRef checkEncoding(StringRef file) {
 
 Character decodeCharacter(StringRef text) {
   const UTF8 *cursor = text.bytes_begin();
+  if (!text.empty() && isASCII(text.front()))
+    return {*cursor, text.take_front()};
   UTF32 code = 0;
   if (convertUTF8Sequence(&cursor, text.bytes_end(), &code, strictConversion) !=
       conversionOK)
