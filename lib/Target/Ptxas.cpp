@@ -103,6 +103,10 @@ static std::optional<std::string> readSlowdown(StringRef line,
                  loss[1]);
 }
 
+static bool spills(const EntryResources &used) {
+  return used.spillStoreBytes != 0 || used.spillLoadBytes != 0;
+}
+
 static void readLog(StringRef log, StringRef ptx, Assembly &assembly) {
   constexpr size_t maxMessages = 10;
   // A complaint may come before the line that names its entry.
@@ -127,7 +131,7 @@ static void readLog(StringRef log, StringRef ptx, Assembly &assembly) {
       assembly.messages.push_back(std::move(message));
   }
   for (const EntryResources &used : assembly.entries)
-    if (used.spillStoreBytes != 0 || used.spillLoadBytes != 0)
+    if (spills(used))
       assembly.messages.push_back(
           {.text =
                formatv("`{0}` spills registers: {1} bytes of stores and {2} "
@@ -147,7 +151,8 @@ static std::string withFixedStamps(StringRef ptx) {
   return result;
 }
 
-Expected<Assembly> tirx::runPtxas(StringRef ptx, StringRef arch) {
+static Expected<Assembly> assemble(StringRef ptx, StringRef arch,
+                                   bool usesRegistersFreely) {
   std::vector<std::string> toolkits = {"/usr/local/cuda/bin"};
   if (std::optional<std::string> home = sys::Process::GetEnv("CUDA_HOME"))
     toolkits.insert(toolkits.begin(), *home + "/bin");
@@ -155,8 +160,7 @@ Expected<Assembly> tirx::runPtxas(StringRef ptx, StringRef arch) {
   if (!ptxas)
     return createStringError(toString(ptxas.takeError()) + installHint);
   SmallVector<StringRef> options = {"--gpu-name", arch, "--verbose"};
-  // The launch bounds fix the occupancy, so saving registers gains nothing.
-  if (ptx.contains(".minnctapersm"))
+  if (usesRegistersFreely)
     options.push_back("--register-usage-level=10");
   Expected<ToolRun> run = runTool(*ptxas, options, withFixedStamps(ptx));
   if (!run)
@@ -175,4 +179,17 @@ Expected<Assembly> tirx::runPtxas(StringRef ptx, StringRef arch) {
     return createStringError("`" + *ptxas + "` wrote no cubin" +
                              (log.empty() ? "" : ": ") + log.trim());
   return assembly;
+}
+
+Expected<Assembly> tirx::runPtxas(StringRef ptx, StringRef arch) {
+  // The launch bounds fix the occupancy, so saving registers gains nothing.
+  bool usesRegistersFreely = ptx.contains(".minnctapersm");
+  Expected<Assembly> first = assemble(ptx, arch, usesRegistersFreely);
+  if (!first || !usesRegistersFreely || none_of(first->entries, spills))
+    return first;
+  // That freedom can overfill the uniform registers, of which there are few.
+  Expected<Assembly> thrifty = assemble(ptx, arch, false);
+  if (!thrifty || (thrifty->cubin && thrifty->messages.empty()))
+    return thrifty;
+  return first;
 }
