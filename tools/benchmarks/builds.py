@@ -1,4 +1,4 @@
-"""Builds one kernel with tirxc or with apache-tvm, each in a process of its own."""
+"""Builds one kernel with tirxc, apache-tvm or Triton, each in a process of its own."""
 
 import argparse
 import os
@@ -49,3 +49,9 @@ def with_tvm(kernel: argparse.Namespace, cubin: Path) -> Cost:
     script = Path(__file__).with_name("tvm_build.py")
     arguments = [kernel.source, kernel.entry, kernel.arch, cubin, *kernel.defines]
     return measure(sys.executable, script, *arguments)
+
+
+def with_triton(arch: str, cubin: Path) -> Cost:
+    """Triton reads no TIRx, so this builds a GEMM of its own."""
+    script = Path(__file__).with_name("triton_build.py")
+    return measure(sys.executable, script, arch.removeprefix("sm_").rstrip("af"), cubin)

@@ -13,6 +13,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     builds.add_kernel_arguments(parser)
     parser.add_argument("--turns", type=int, default=5, help="each step's fastest turn counts")
+    parser.add_argument("--triton", action="store_true", help="also build a GEMM with Triton")
     kernel = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
@@ -25,6 +26,8 @@ def main() -> None:
         }
         if kernel.tvm:
             steps["apache-tvm to cubin"] = lambda: builds.with_tvm(kernel, cubin)
+        if kernel.triton:
+            steps["Triton GEMM to cubin"] = lambda: builds.with_triton(kernel.arch, cubin)
         turns = [{name: step() for name, step in steps.items()} for _ in range(kernel.turns)]
 
     fastest = {name: min(turn[name].seconds for turn in turns) for name in steps}
