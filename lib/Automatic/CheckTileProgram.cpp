@@ -10,13 +10,30 @@ namespace tirx::tile {
 #define GEN_PASS_DEF_CHECKTILEPROGRAM
 #include "tirx/Automatic/Passes.h.inc"
 
+/// Whether `op` may write through a pointer or to a buffer.
+static bool writesMemory(Operation *op) {
+  auto ptx = dyn_cast<InlinePtxOp>(op);
+  return isa<StoreOp, tirx::StoreOp>(op) ||
+         (ptx && !ptx.getPure() &&
+          llvm::any_of(op->getOperandTypes(),
+                       llvm::IsaPred<LLVM::LLVMPointerType>));
+}
+
+/// One thread runs an instruction for the CTA, so it cannot meet others.
+static bool meetsOtherThreads(InlinePtxOp ptx) {
+  return llvm::any_of(
+      std::array{"barrier", ".aligned", ".sync"},
+      [&](StringRef word) { return ptx.getText().contains(word); });
+}
+
 /// Whether `op` speaks of threads, or of storage that they own.
 static bool isExplicit(Operation *op) {
   if (auto id = dyn_cast<IdOp>(op))
     return !op->use_empty() &&
            (id.getKind() < IdKind::CtaX || id.getKind() > IdKind::CtaZ);
   if (auto ptx = dyn_cast<InlinePtxOp>(op))
-    return !ptx.getPure() && op->getNumResults() != 0;
+    return (!ptx.getPure() && op->getNumResults() != 0) ||
+           meetsOtherThreads(ptx);
   if (isa<LLVM::LLVMDialect>(op->getDialect()))
     return !isMemoryEffectFree(op);
   return isa<TirxDialect>(op->getDialect()) &&
@@ -38,7 +55,9 @@ static LogicalResult checkLevel(Operation *op) {
       isa<MapOp, ReduceOp>(op->getParentOp()))
     return emitError(op->getLoc())
            << "a function of elements cannot work on whole tiles";
-  if (isa<MapOp, ReduceOp>(op) && contains<tirx::StoreOp, SetOp>(op))
+  if (isa<MapOp, ReduceOp>(op) &&
+      (contains<SetOp>(op) ||
+       llvm::any_of(collect<Operation *>(op), writesMemory)))
     return emitError(op->getLoc()) << "a function of elements cannot store";
   return success();
 }
@@ -53,7 +72,7 @@ static LogicalResult checkLoop(KernelOp kernel, LoopOp loop) {
       return LogicalResult(emitError(loop.getLoc())
                            << "`T.tiles` chooses the grid, so the kernel "
                               "cannot declare `T.cta_id`");
-    if (isa<StoreOp, tirx::StoreOp>(op) && !inside)
+    if (writesMemory(op) && !inside)
       return LogicalResult(emitError(op->getLoc())
                            << "this store is outside the `T.tiles` loop, where "
                               "every CTA would do it");

@@ -332,11 +332,20 @@ LogicalResult Resolver::chooseStore(StoreOp store) {
 LogicalResult Resolver::run() {
   WalkResult unknown = kernel.walk([&](Operation *op) -> WalkResult {
     Value accessed = getAccessed(op);
-    if (accessed && op->getParentOfType<MapOp>() && tensors.isOrdered(op))
+    if (accessed &&
+        (op->getParentOfType<MapOp>() || op->getParentOfType<ReduceOp>()) &&
+        tensors.isOrdered(op))
       return LogicalResult(emitError(op->getLoc())
                            << "a function of elements cannot read "
                            << describeBuffer(accessed)
                            << ", which the kernel writes");
+    if (accessed && tensors.isOrdered(op) && !op->getParentOfType<LoopOp>() &&
+        !kernel.getOps<LoopOp>().empty())
+      return LogicalResult(emitError(op->getLoc())
+                           << "every CTA would read "
+                           << describeBuffer(accessed)
+                           << " here, outside the `T.tiles` loop, while others "
+                              "may be writing it inside");
     if (!accessed || getParameter(accessed))
       return WalkResult::advance();
     return LogicalResult(

@@ -210,9 +210,26 @@ static void describe(LoopOp loop, Dealing dealing, int64_t band, bool folds) {
   decide(loop, "schedule", text);
 }
 
+/// Tasks are counted in 32 bits, with room for the last round.
+static void requireCountable(CountBuilder &builder, LoopOp loop) {
+  constexpr int64_t maxTiles = 1 << 30;
+  if (!llvm::all_of(loop.getExtents(), isLaunchValue))
+    return;
+  Type wide = builder.getI64Type();
+  Value tooMany = builder.constant(wide, maxTiles + 1);
+  Value count = builder.constant(wide, 1);
+  for (Value extent : loop.getExtents())
+    count = builder.mul(builder.min(count, tooMany),
+                        builder.resize(builder.max(extent, 0), wide));
+  RequireOp::create(builder,
+                    builder.compare(Builder::Predicate::slt, count, tooMany),
+                    "`T.tiles` has at most 2^30 tiles");
+}
+
 static void schedule(KernelOp kernel, LoopOp loop,
                      std::optional<unsigned> paired) {
   CountBuilder builder(loop);
+  requireCountable(builder, loop);
   Dealing dealing = chooseDealing(kernel, loop);
   int64_t size = paired ? 2 : 1;
   auto halve = [&](Value count) {

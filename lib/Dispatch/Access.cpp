@@ -102,7 +102,7 @@ Value Access::isInside(const Coordinate &at) {
     if (extent.isConstant() && index.isBelow(extent.constant))
       continue;
     Type type =
-        builder.getIntegerType(llvm::isInt<32>(extent.constant) ? 32 : 64);
+        builder.getIntegerType(index.isWide() || extent.isWide() ? 64 : 32);
     inside = builder.both(inside,
                           builder.compare(arith::CmpIPredicate::ult,
                                           builder.materialize(index, type),

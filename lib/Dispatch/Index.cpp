@@ -73,6 +73,21 @@ bool Index::isBelow(int64_t limit) const {
   return low >= 0 && high < limit;
 }
 
+bool Index::isWide() const {
+  __int128 low = constant;
+  __int128 high = constant;
+  for (const Part &part : parts) {
+    if (!part.value.getType().isInteger(64))
+      continue;
+    IntegerFacts facts = getIntegerFacts(part.value);
+    __int128 first = __int128{facts.min / part.divisor} * part.coefficient;
+    __int128 last = __int128{facts.max / part.divisor} * part.coefficient;
+    low += std::min(first, last);
+    high += std::max(first, last);
+  }
+  return low < INT32_MIN || high > INT32_MAX;
+}
+
 Index Index::operator+(const Index &other) const {
   Index sum = *this;
   sum.constant += other.constant;

@@ -37,6 +37,8 @@ struct Index {
   bool isMultipleOf(int64_t factor) const { return getFactor() % factor == 0; }
   /// Whether this is known to be at least 0 and less than `limit`.
   bool isBelow(int64_t limit) const;
+  /// Whether this comes from 64-bit values, and may not fit in an `i32`.
+  bool isWide() const;
 
   Index operator+(const Index &other) const;
   Index operator-(const Index &other) const { return *this + other * -1; }

@@ -40,6 +40,7 @@ private:
   bool addToBox(const TileTerm &term);
   LogicalResult checkAlignment(bool stores);
   LogicalResult buildMap(unsigned rowBytes, bool stores);
+  Value getCoordinate(const MapDimension &dimension, const Coordinate &at);
 
   IndexBuilder &builder;
   Tile global;
@@ -219,14 +220,37 @@ LogicalResult TmaCopy::plan(bool stores, bool prefetch) {
   return success();
 }
 
+/// TMA's coordinates have 32 bits. One that is larger stays past the edge.
+Value TmaCopy::getCoordinate(const MapDimension &dimension,
+                             const Coordinate &at) {
+  constexpr int64_t limit = (int64_t{1} << 31) - maxBoxExtent;
+  Index index =
+      dimension.folded ? 0 : at[dimension.bufferDimension] / dimension.weight;
+  if (!index.isWide())
+    return builder.materialize(index);
+  Type wide = builder.getI64Type();
+  Value high = builder.constant(wide, limit);
+  Index extent =
+      global.getBufferExtent(dimension.bufferDimension) / dimension.weight;
+  RequireOp::create(builder,
+                    builder.compare(arith::CmpIPredicate::sle,
+                                    builder.materialize(extent, wide), high),
+                    "the extents of " + global.describe() +
+                        " suit TMA's 32-bit coordinates");
+  Value clamped = builder.createOrFold<arith::MaxSIOp>(
+      builder.createOrFold<arith::MinSIOp>(builder.materialize(index, wide),
+                                           high),
+      builder.constant(wide, -limit));
+  return builder.resize(clamped, builder.getI32Type());
+}
+
 void TmaCopy::forEachBox(function_ref<void(Value, ValueRange)> issue) {
   forEachDigit(
       repeats, Coordinate(shared.getRank()), [&](const Coordinate &at) {
         Coordinate inBuffer = global.toBuffer(at);
         SmallVector<Value> tensor{map};
         for (const MapDimension &each : dimensions)
-          tensor.push_back(builder.materialize(
-              each.folded ? 0 : inBuffer[each.bufferDimension] / each.weight));
+          tensor.push_back(getCoordinate(each, inBuffer));
         issue(shared.getPointer(shared.locate(at), /*swizzled=*/false), tensor);
       });
 }

@@ -67,6 +67,8 @@ void assignInScript(Interpreter &interp, const syntax::Expr &target,
                     Value value);
 void assignAttributeInScript(Interpreter &interp, Value object, StringRef name,
                              Value value);
+void assignItemInScript(Interpreter &interp, Value container, Value index,
+                        Value value);
 void executeInScript(Interpreter &interp, const syntax::AnnAssignStmt &stmt);
 void executeInScript(Interpreter &interp, const syntax::ExpressionStmt &stmt);
 /// Gives the storage behind a value the name that the source knows it by.

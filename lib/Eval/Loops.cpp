@@ -96,7 +96,7 @@ static void convertToWhile(KernelBuilder &kernel, scf::ForOp loop,
 }
 
 /// Makes the iterations after a jump do nothing, so that the loop can still be
-/// unrolled.
+/// unrolled or pipelined.
 static void skipAfterJump(KernelBuilder &kernel, scf::ForOp loop,
                           const JumpWatch &watch) {
   OpBuilder::InsertionGuard guard(kernel.builder);
@@ -170,9 +170,7 @@ void emitFor(KernelBuilder &kernel, Value start, Value stop, Value step,
     return;
   auto unroll =
       loop->getAttrOfType<mlir::IntegerAttr>(TirxDialect::unrollAttrName);
-  if (attributes.size() > (unroll ? 1 : 0))
-    interp.fail("this kind of loop cannot be left with `break` or `return`");
-  if (unroll && unroll.getInt() != 1)
+  if (attributes.size() > (unroll ? 1 : 0) || (unroll && unroll.getInt() != 1))
     skipAfterJump(kernel, loop, watch);
   else
     convertToWhile(kernel, loop, watch);

@@ -21,6 +21,12 @@ static bool isMutableScalar(Value value) {
   return tree && !tree->store.is(Kind::None);
 }
 
+/// Whether each name for the value gets a copy of its own, as with a tile.
+static bool isCopiedByBinding(Value value) {
+  auto *instance = value.as<Instance>();
+  return instance && !value.isMeta() && instance->type->findMember("__bind__");
+}
+
 /// Stores into what a name or an attribute holds, if that takes the value.
 static bool tryStore(Interpreter &interp, Value place, Value value) {
   // `x = T.local_scalar(...)` declares, even where it hides another `x`.
@@ -94,6 +100,15 @@ static Value declare(Interpreter &interp, Value value) {
   auto *tree = value.as<Tree>();
   if (value.isMeta())
     return value.withMeta(false);
+  if (auto *sequence = value.as<Sequence>();
+      sequence && llvm::any_of(sequence->items, isCopiedByBinding)) {
+    Values items(sequence->items);
+    for (Value &item : items)
+      if (isCopiedByBinding(item))
+        item = declare(interp, item);
+    return value.is(Kind::List) ? interp.makeList(items)
+                                : interp.makeTuple(items);
+  }
   if (!tree && !value.isNumber())
     return callSpecial(interp, value, "__bind__").value_or(value);
   if (tree && std::exchange(tree->isUnnamed, false))
@@ -168,6 +183,18 @@ void assignAttributeInScript(Interpreter &interp, Value object, StringRef name,
   setAttribute(interp, object, name, declare(interp, value));
 }
 
+void assignItemInScript(Interpreter &interp, Value container, Value index,
+                        Value value) {
+  if (container.is(Kind::List)) {
+    Value old = getItem(interp, container, index);
+    if (isCopiedByBinding(old) && tryStore(interp, old, value))
+      return;
+    if (isCopiedByBinding(value))
+      value = declare(interp, value);
+  }
+  setItem(interp, container, index, value.withMeta(false));
+}
+
 /// Splits a tuple target all the way down. Everything is read before anything
 /// is stored, as in `a[0], a[1] = a[1], a[0]`.
 static void flatten(Interpreter &interp, const Expr &target, Value value,
@@ -177,19 +204,23 @@ static void flatten(Interpreter &interp, const Expr &target, Value value,
       flatten(interp, *element, item, pairs);
     return;
   }
-  if (llvm::isa<NameExpr>(target))
+  if (llvm::isa<NameExpr>(target) || isCopiedByBinding(value))
     value = declare(interp, value);
   else if (auto *tree = value.as<Tree>(); tree && !value.isMeta())
     value = interp.kernel().snapshot(tree);
   pairs.emplace_back(&target, value);
 }
 
-void declareInScript(Interpreter &interp, const Expr &target, Value value) {
+/// With `updates`, a name that has a copy of its own takes the value into it.
+static void bindAll(Interpreter &interp, const Expr &target, Value value,
+                    bool updates) {
   SmallVector<std::pair<const Expr *, Value>> pairs;
   flatten(interp, target, value, pairs);
   for (auto [element, item] : pairs) {
     const auto *name = dyn_cast<NameExpr>(element);
-    if (!name)
+    Value *old =
+        name && updates ? interp.frame->scope->lookup(name->name) : nullptr;
+    if (!name || (old && isCopiedByBinding(*old) && name->name != "_"))
       assignInScript(interp, *element, item);
     else if (interp.frame->isTvmTirx())
       assignNameInTvmTirx(interp, name->name,
@@ -197,6 +228,10 @@ void declareInScript(Interpreter &interp, const Expr &target, Value value) {
     else
       bindNew(interp, name->name, item);
   }
+}
+
+void declareInScript(Interpreter &interp, const Expr &target, Value value) {
+  bindAll(interp, target, value, /*updates=*/false);
 }
 
 static void warnOfHiddenScalars(Interpreter &interp, ExprList targets) {
@@ -222,13 +257,16 @@ void assignInScript(Interpreter &interp, const Expr &target, Value value) {
     Value object = evaluate(interp, *attribute->object);
     interp.blame(target.range);
     assignAttributeInScript(interp, object, attribute->name.text, value);
-  } else if (llvm::isa<SubscriptExpr>(target)) {
-    assign(interp, target, value);
+  } else if (const auto *subscript = dyn_cast<SubscriptExpr>(&target)) {
+    Value container = evaluate(interp, *subscript->object);
+    Value index = evaluate(interp, *subscript->index);
+    interp.blame(target.range);
+    assignItemInScript(interp, container, index, value);
   } else {
     const auto *tuple = dyn_cast<TupleExpr>(&target);
     if (tuple && !interp.frame->isTvmTirx())
       warnOfHiddenScalars(interp, tuple->elements);
-    declareInScript(interp, target, value);
+    bindAll(interp, target, value, /*updates=*/true);
   }
 }
 

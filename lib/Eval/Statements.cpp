@@ -107,8 +107,8 @@ static void executeAugAssign(Interpreter &interp, const AugAssignStmt &stmt) {
     Value container = evaluate(interp, *subscript->object);
     Value index = evaluate(interp, *subscript->index);
     interp.blame(subscript->range);
-    setItem(interp, container, index,
-            update(getItem(interp, container, index)));
+    Value value = update(getItem(interp, container, index));
+    (isScript ? assignItemInScript : setItem)(interp, container, index, value);
   } else {
     StringRef name = cast<NameExpr>(stmt.target)->name;
     Value old = evaluate(interp, *stmt.target);
