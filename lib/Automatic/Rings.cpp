@@ -221,6 +221,7 @@ void Planner::chooseDepths() {
       llvm::any_of(plan.transfers, [](Transfer &each) { return each.loop; });
   SmallVector<Ring *> streams;
   SmallVector<Ring *> others;
+  bool anyStream = false;
   for (Ring &ring : plan.rings) {
     Actor producer = ring.getModel().producer;
     const auto *looped = llvm::find_if(
@@ -233,6 +234,7 @@ void Planner::chooseDepths() {
               .getInt();
     bool isStream = producer <= Actor::Copier &&
                     (looped != ring.transfers.end() || !anyLoop);
+    anyStream |= isStream;
     if (!options.pipeline)
       continue;
     if (isStream && asked != 0)
@@ -242,6 +244,9 @@ void Planner::chooseDepths() {
     else if (producer != Actor::Compute || ring.getModel().byIssuer)
       others.push_back(&ring);
   }
+  if (options.stages != 0 && !anyStream)
+    decline(kernel, "pipeline",
+            "`--stages` has no effect: no load goes through a ring");
 
   // From what hides the most latency to what hides the least.
   deepen(streams, 2);

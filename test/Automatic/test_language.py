@@ -580,3 +580,24 @@ COPY = "Tx.store(D[:, :], Tx.load(A[:, :]))"
 )
 def test_mistakes(body, message, plain):
     plain.refuse("A: f32[8, 8]; n: i32; D: f32[8, 8]", body, message)
+
+
+def test_stages_without_a_ring_give_a_remark(plain):
+    plain.write("A: f32[8, 8]; D: f32[8, 8]", COPY)
+    compiled = support.tirxc(plain.path, "--emit", "ptx", "-o", "-", "--stages", 3)
+    assert "remark: `--stages` has no effect" in compiled.stderr
+
+
+def test_tiles_that_write_one_element_are_a_race(plain):
+    inputs = plain.write(
+        "A: f32[16, 8]; D: f32[16, 8]",
+        "for m in T.tiles(2): Tx.store(D, (m * 7, 0), Tx.load(A, (m * 8, 0), (8, 8)))",
+    )
+    assert {finding["kind"] for finding in support.check(plain.path, inputs)} == {"race"}
+
+
+def test_dynamic_extent_of_zero(kernels):
+    inputs = {"A": np.ones((0, 64), np.float32), "B": np.ones((64, 64), np.float32)}
+    options = {"defines": {"N": 64, "K": 64}, "dynamic": "M", "arch": kernels.arch}
+    out = support.run(support.SAMPLES / "gemm/auto.tirx", inputs, ["D"], **options)["D"]
+    assert out.shape == (0, 64)
