@@ -185,10 +185,18 @@ void assignAttributeInScript(Interpreter &interp, Value object, StringRef name,
 
 void assignItemInScript(Interpreter &interp, Value container, Value index,
                         Value value) {
-  if (container.is(Kind::List)) {
-    Value old = getItem(interp, container, index);
+  if (auto *dict = container.as<Dict>(); dict || container.is(Kind::List)) {
+    Value old = dict && !findKey(interp, dict, index)
+                    ? Value()
+                    : getItem(interp, container, index);
     if (isCopiedByBinding(old) && tryStore(interp, old, value))
       return;
+    mlir::Block *block = interp.kernel().builder.getInsertionBlock();
+    if ((old.isNumber() || old.as<Tree>()) &&
+        !llvm::isa<KernelOp>(block->getParentOp()))
+      interp.fail("an item of a list or a dict is replaced once, at compile "
+                  "time, whatever this run-time loop or branch does; keep "
+                  "run-time values in `T.alloc_local`");
     if (isCopiedByBinding(value))
       value = declare(interp, value);
   }

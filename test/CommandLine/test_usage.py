@@ -46,7 +46,9 @@ def test_wrong_usage(command, message):
     assert message in tirxc(command, status=2).stderr
 
 
-@pytest.mark.parametrize("command", ["", "run", "check", "explain", "layout", "bench", "tune", "batch"])
+@pytest.mark.parametrize(
+    "command", ["", "run", "check", "explain", "layout", "bench", "tune", "batch"]
+)
 def test_the_manual_names_every_option(command):
     manual = "".join(page.read_text() for page in (support.ROOT / "docs").glob("*.md"))
     words = tirxc(f"{command} --help").stdout.splitlines()
