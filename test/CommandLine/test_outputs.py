@@ -37,6 +37,8 @@ def script(path, text):
 
 
 def interrupt(arguments, when, number, **keywords):
+    # A background job ignores SIGINT, and would pass that on.
+    keywords["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([support.TIRXC, *arguments], start_new_session=True, **keywords) as tool:
         while not when():
             assert tool.poll() is None
