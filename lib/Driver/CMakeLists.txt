@@ -1,4 +1,5 @@
 tirx_add_library(
   TirxDriver MLIR
-  SOURCES Compile.cpp DiagnosticPrinter.cpp
-  LINK TirxEval TirxSyntax TirxTarget TirxTransforms MLIRParser)
+  SOURCES Compile.cpp DiagnosticPrinter.cpp Stages.cpp
+  LINK TirxAutomatic TirxDispatch TirxEval TirxSyntax TirxTarget TirxTransforms
+       MLIRParser)

@@ -6,12 +6,12 @@
 
 #include "tirx/Automatic/Ops.h"
 #include "tirx/Driver/Hooks.h"
+#include "tirx/Driver/Stages.h"
 #include "tirx/Eval/Evaluate.h"
 #include "tirx/Syntax/Parser.h"
 #include "tirx/Target/CodeGen.h"
 #include "tirx/Target/Passes.h"
 #include "tirx/Target/Ptxas.h"
-#include "tirx/Transforms/Stages.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -112,7 +112,9 @@ Status Compilation::buildModule(const CompileOptions &options,
   eval::Evaluation evaluation = eval::evaluateKernel(context, sources, options);
   result.dependencies = std::move(evaluation.dependencies);
   module = std::move(evaluation.module);
-  return module ? Status::Success : evaluation.status;
+  if (module)
+    return Status::Success;
+  return evaluation.wrongUsage ? Status::WrongUsage : Status::ProgramFault;
 }
 
 Status Compilation::dumpSyntaxTree(const std::string &path) {
@@ -202,10 +204,11 @@ Status Compilation::assemble(StringRef ptx, StringRef arch) {
 }
 
 /// A C header takes the symbols by position, so they follow the user's order.
-static void orderSymbols(ModuleOp module, ArrayRef<DynamicExtent> extents) {
+static void orderSymbols(ModuleOp module,
+                         ArrayRef<eval::DynamicExtent> extents) {
   manifest::Manifest manifest = getManifest(module);
   auto next = manifest.symbols.begin();
-  for (const DynamicExtent &extent : extents)
+  for (const eval::DynamicExtent &extent : extents)
     if (auto found = std::ranges::find(next, manifest.symbols.end(),
                                        extent.name, &manifest::Symbol::name);
         found != manifest.symbols.end())

@@ -13,8 +13,7 @@ using syntax::Parameter;
 using syntax::ParameterKind;
 
 [[noreturn]] static void failUsage(Interpreter &interp, const Twine &message) {
-  throw Error{
-      "", message.str(), interp.location(), {}, driver::Status::WrongUsage};
+  throw Error{"", message.str(), interp.location(), {}, /*wrongUsage=*/true};
 }
 
 static std::string quoteAll(ArrayRef<StringRef> names) {
@@ -23,7 +22,7 @@ static std::string quoteAll(ArrayRef<StringRef> names) {
 
 static StringRef chooseEntry(Interpreter &interp, Module *main) {
   SmallVector<StringRef> candidates = findEntryCandidates(main);
-  if (const auto &entry = interp.options.entry) {
+  if (const auto &entry = interp.request.entry) {
     if (main->scope->names.find(*entry))
       return *entry;
     std::string hint = suggest(*entry, candidates);
@@ -81,9 +80,9 @@ static Namespace readOptions(Interpreter &interp) {
                             "`--dynamic`");
     values.set(name, value);
   };
-  for (const auto &[name, text] : interp.options.defines)
+  for (const auto &[name, text] : interp.request.defines)
     add(name, parseDefine(interp, text));
-  for (const driver::DynamicExtent &extent : interp.options.dynamicExtents) {
+  for (const DynamicExtent &extent : interp.request.dynamicExtents) {
     Tree *symbol = makeTree(interp, Tree::Form::Symbol,
                             parseDType(interp.context, "int32"));
     symbol->multipleOf = extent.multipleOf;

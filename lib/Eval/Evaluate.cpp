@@ -11,12 +11,12 @@
 namespace tirx::eval {
 
 static mlir::OwningOpRef<mlir::ModuleOp> buildModule(Interpreter &interp) {
-  if (!Arch::lookup(interp.options.arch))
+  if (!Arch::lookup(interp.request.arch))
     throw Error{"",
-                "`" + interp.options.arch + "` is not a supported architecture",
+                "`" + interp.request.arch + "` is not a supported architecture",
                 interp.location(),
                 {},
-                driver::Status::WrongUsage};
+                /*wrongUsage=*/true};
   auto [name, kernel] = buildEntry(interp, runMainFile(interp));
   llvm::append_range(interp.warnings, kernel->warnings);
   if (kernel->error)
@@ -44,22 +44,21 @@ static Evaluation evaluate(Interpreter &interp) {
     mlir::emitWarning(warning.location, warning.message);
   if (error) {
     mlir::emitError(error->location, error->message);
-    result.status = error->status;
+    result.wrongUsage = error->wrongUsage;
   } else if (mlir::failed(mlir::verify(*result.module))) {
     result.module = nullptr;
-    result.status = driver::Status::ProgramFault;
   }
   result.dependencies = std::move(interp.dependencies);
   return result;
 }
 
 Evaluation evaluateKernel(mlir::MLIRContext &context, llvm::SourceMgr &sources,
-                          const driver::CompileOptions &options) {
+                          const Request &request) {
   context.loadDialect<TirxDialect>();
   Evaluation result;
   // The caller's stack may be too small for the limits on recursion.
   llvm::thread(std::optional(limits::stackBytes), [&] {
-    Interpreter interp(context, sources, options);
+    Interpreter interp(context, sources, request);
     result = evaluate(interp);
   }).join();
   return result;

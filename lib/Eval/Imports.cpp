@@ -138,8 +138,8 @@ static Value importTopLevel(Interpreter &interp, StringRef name) {
   if (Module *module = interp.modules.lookup(name))
     return module;
   SmallVector<std::string> directories = {stdlibPrefix.str(),
-                                          directoryOf(interp.options.path)};
-  for (const std::string &directory : interp.options.includeDirs)
+                                          directoryOf(interp.request.path)};
+  for (const std::string &directory : interp.request.includeDirs)
     directories.push_back(directory + "/");
   // A module's own neighbours come last, so that one name means one module.
   directories.push_back(directoryOf(interp.frame->module->path));
@@ -257,7 +257,7 @@ Module *runMainFile(Interpreter &interp) {
   interp.originalBuiltins = interp.builtins->scope->names;
 
   // The main file goes by a name that no import can spell or collide with.
-  Module *main = addModule(interp, "<main>", interp.options.path);
+  Module *main = addModule(interp, "<main>", interp.request.path);
   run(interp, main);
   return main;
 }

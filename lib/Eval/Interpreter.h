@@ -4,7 +4,7 @@
 #define TIRX_EVAL_INTERPRETER_H
 
 #include "Value.h"
-#include "tirx/Driver/Compile.h"
+#include "tirx/Eval/Request.h"
 #include "tirx/Syntax/ASTContext.h"
 
 #include "mlir/IR/Location.h"
@@ -44,7 +44,7 @@ struct Error {
   mlir::Location location;
   /// The object of a `raise`, or None.
   Value exception;
-  driver::Status status = driver::Status::ProgramFault;
+  bool wrongUsage = false;
 };
 
 struct Warning {
@@ -79,8 +79,8 @@ struct Frame {
 class Interpreter {
 public:
   Interpreter(mlir::MLIRContext &context, llvm::SourceMgr &sources,
-              const driver::CompileOptions &options)
-      : context(context), sources(sources), options(options) {}
+              const Request &request)
+      : context(context), sources(sources), request(request) {}
 
   template <typename T, typename... Args> T *make(Args &&...args) {
     chargeMemory(sizeof(T));
@@ -131,7 +131,7 @@ public:
 
   mlir::MLIRContext &context;
   llvm::SourceMgr &sources;
-  const driver::CompileOptions &options;
+  const Request &request;
   syntax::ASTContext syntaxTrees;
 
   Frame *frame = nullptr;

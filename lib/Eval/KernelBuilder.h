@@ -103,7 +103,7 @@ void require(Interpreter &interp, Value condition, StringRef message);
 
 // Entry.cpp
 
-/// Finds the entry that the options ask for and binds its parameters. Gives
+/// Finds the entry that the request names and binds its parameters. Gives
 /// the entry's name and its kernel.
 std::pair<StringRef, Kernel *> buildEntry(Interpreter &interp, Module *main);
 

@@ -61,7 +61,7 @@ static void buildBody(Interpreter &interp, Kernel &kernel,
   auto ones = detached.getDenseI64ArrayAttr({1, 1, 1});
   kernel.op = KernelOp::create(
       detached, interp.location(), detached.getStringAttr(function->name),
-      detached.getStringAttr(interp.options.arch), ones, ones, nullptr);
+      detached.getStringAttr(interp.request.arch), ones, ones, nullptr);
   kernel.op->getBodyRegion().emplaceBlock();
   KernelBuilder builder(interp, kernel);
   llvm::SaveAndRestore building(interp.currentKernel, &builder);

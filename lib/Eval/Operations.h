@@ -91,7 +91,7 @@ StringRef textOf(Interpreter &interp, Value value);
 
 // Imports.cpp
 
-/// Loads the built-in names, then runs the file of the options.
+/// Loads the built-in names, then runs the file of the request.
 Module *runMainFile(Interpreter &interp);
 void executeImport(Interpreter &interp, const syntax::ImportStmt &stmt);
 void executeImport(Interpreter &interp, const syntax::ImportFromStmt &stmt);

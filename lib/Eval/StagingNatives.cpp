@@ -123,7 +123,7 @@ static Value makeSymbol(Interpreter &interp, Args args) {
 }
 
 static Value describeTarget(Interpreter &interp, Args) {
-  const Arch &arch = *Arch::lookup(interp.options.arch);
+  const Arch &arch = *Arch::lookup(interp.request.arch);
   Values features;
   for (StringRef feature : arch.features)
     features.push_back(interp.makeString(feature));

@@ -43,7 +43,7 @@ Tree *makeEmitted(Interpreter &interp, mlir::Value value, Type dtype) {
 void nameSymbol(Interpreter &interp, Tree *symbol, StringRef name) {
   auto isTaken = [&](StringRef text) {
     return interp.symbolNames.contains(text) ||
-           llvm::any_of(interp.options.dynamicExtents, [&](const auto &extent) {
+           llvm::any_of(interp.request.dynamicExtents, [&](const auto &extent) {
              return extent.name == text;
            });
   };

@@ -106,7 +106,7 @@ driver::CompileResult drawLayout(const std::string &expression,
                                  const std::string &arch,
                                  const PictureOptions &picture) {
   driver::CompileOptions options{
-      .path = "expression", .entry = "kernel", .arch = arch};
+      {.path = "expression", .entry = "kernel", .arch = arch}};
   driver::Hooks hooks;
   hooks.files[options.path] = llvm::formatv(
       "from tirx._inspection import *\nlayout = {0}\n"

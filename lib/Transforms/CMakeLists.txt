@@ -4,7 +4,7 @@ tirx_tablegen(TirxTransformsIncludes Transforms/Passes.td Passes.h.inc
 tirx_add_library(
   TirxTransforms MLIR
   SOURCES CheckKernel.cpp CheckRoles.cpp
-          Pipeline.cpp PlanMemory.cpp PromoteVariables.cpp
+          PlanMemory.cpp PromoteVariables.cpp
           UnrollLoops.cpp
-  LINK TirxAutomatic TirxDialect TirxDispatch MLIRPass MLIRTransforms)
+  LINK TirxDialect MLIRPass MLIRTransforms)
 add_dependencies(TirxTransforms TirxTransformsIncludes)

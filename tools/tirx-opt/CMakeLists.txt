@@ -1,4 +1,4 @@
 tirx_add_program(
   tirx-opt MLIR
   SOURCES Main.cpp
-  LINK TirxDispatch TirxTarget TirxTransforms MLIROptLib MLIRTransforms)
+  LINK TirxDriver MLIROptLib MLIRTransforms)

@@ -2,6 +2,7 @@
 
 #include "tirx/Automatic/Passes.h"
 #include "tirx/Dispatch/Passes.h"
+#include "tirx/Driver/Stages.h"
 #include "tirx/Target/Passes.h"
 #include "tirx/Transforms/Passes.h"
 
@@ -12,6 +13,11 @@
 
 using namespace mlir;
 
+static void addKernelLowering(OpPassManager &passes, bool automatic) {
+  tirx::driver::addPlanning(passes, {.automatic = automatic});
+  tirx::driver::addDispatch(passes);
+}
+
 int main(int argc, char **argv) {
   registerCanonicalizerPass();
   registerCSEPass();
@@ -19,14 +25,16 @@ int main(int argc, char **argv) {
   tirx::registerTransformsPasses();
   tirx::registerDispatchPasses();
   tirx::registerTargetPasses();
-  PassPipelineRegistration<>(
-      "tirx-lower-kernel", "All passes up to and including dispatch",
-      [](OpPassManager &passes) { tirx::addKernelLowering(passes, {}); });
-  PassPipelineRegistration<>(
-      "tirx-lower-tile-program", "The same for the automatic level",
-      [](OpPassManager &passes) {
-        tirx::addKernelLowering(passes, {.automatic = true});
-      });
+  PassPipelineRegistration<>("tirx-lower-kernel",
+                             "All passes up to and including dispatch",
+                             [](OpPassManager &passes) {
+                               addKernelLowering(passes, /*automatic=*/false);
+                             });
+  PassPipelineRegistration<>("tirx-lower-tile-program",
+                             "The same for the automatic level",
+                             [](OpPassManager &passes) {
+                               addKernelLowering(passes, /*automatic=*/true);
+                             });
   PassPipelineRegistration<>(
       "tirx-lower-target", "All passes from there to the LLVM dialect",
       [](OpPassManager &passes) { tirx::addTargetLowering(passes, "."); });

@@ -43,9 +43,9 @@ CLI::Option *addAssignments(CLI::App &app, const std::string &option,
 }
 
 void addDynamicExtent(const std::string &text,
-                      std::vector<driver::DynamicExtent> &into) {
+                      std::vector<eval::DynamicExtent> &into) {
   size_t percent = text.find('%');
-  driver::DynamicExtent extent{text.substr(0, percent)};
+  eval::DynamicExtent extent{text.substr(0, percent)};
   if (percent != std::string::npos)
     extent.multipleOf =
         parseNumber<int64_t>(text.substr(percent + 1)).value_or(0);
@@ -54,7 +54,7 @@ void addDynamicExtent(const std::string &text,
          "`--dynamic` takes NAME or NAME%MULTIPLE with a positive multiple, "
          "not `",
          text, "`");
-  for (const driver::DynamicExtent &earlier : into)
+  for (const eval::DynamicExtent &earlier : into)
     if (earlier.name == extent.name)
       stop(Status::WrongUsage, "`--dynamic` names `", extent.name, "` twice");
   into.push_back(extent);

@@ -64,7 +64,7 @@ std::vector<Choice> listChoices(const TuneCommand &command) {
     if (std::ranges::count(given.defines, name,
                            &Assignments::value_type::first) ||
         std::ranges::count(given.dynamicExtents, name,
-                           &driver::DynamicExtent::name))
+                           &eval::DynamicExtent::name))
       stop(Status::WrongUsage, "`--try` cannot vary `", name,
            "`, which another option sets");
     std::vector<std::string> values = splitValues(list);

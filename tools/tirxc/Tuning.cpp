@@ -71,7 +71,7 @@ json keyFor(const driver::CompileOptions &options) {
   key["arch"] = options.arch;
   if (options.entry)
     key["entry"] = *options.entry;
-  for (const driver::DynamicExtent &extent : options.dynamicExtents)
+  for (const eval::DynamicExtent &extent : options.dynamicExtents)
     key["dynamic"][extent.name] = extent.multipleOf;
   // A name that is not UTF-8 takes the form in which it is saved.
   return json::parse(key.dump(-1, ' ', false, json::error_handler_t::replace));

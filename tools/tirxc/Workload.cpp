@@ -255,7 +255,7 @@ void WorkloadBuilder::makeBuffer(const Parameter &parameter,
 
 LaunchOptions withDynamicDefinesAsInputs(LaunchOptions options) {
   Assignments &defines = options.kernel.source.defines;
-  for (const driver::DynamicExtent &extent :
+  for (const eval::DynamicExtent &extent :
        options.kernel.source.dynamicExtents) {
     const std::string *value = find(defines, extent.name);
     if (!value)

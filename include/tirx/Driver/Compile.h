@@ -3,13 +3,13 @@
 #ifndef TIRX_DRIVER_COMPILE_H
 #define TIRX_DRIVER_COMPILE_H
 
+#include "tirx/Eval/Request.h"
 #include "tirx/Target/EntryResources.h"
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace tirx::driver {
@@ -17,22 +17,7 @@ namespace tirx::driver {
 /// The stage after which a compile stops, and whose result it returns.
 enum class Emit : uint8_t { Ast, Mlir, Llvm, Manifest, Ptx, Cubin };
 
-/// A parameter of the entry whose value is known only at launch.
-struct DynamicExtent {
-  std::string name;
-  /// The user's promise; 1 promises nothing.
-  int64_t multipleOf = 1;
-};
-
-struct CompileOptions {
-  std::string path;
-  /// Absent to take the file's only candidate.
-  std::optional<std::string> entry;
-  /// Names and unparsed values of the entry's parameters.
-  std::vector<std::pair<std::string, std::string>> defines;
-  std::vector<DynamicExtent> dynamicExtents;
-  std::vector<std::string> includeDirs;
-  std::string arch = "sm_100a";
+struct CompileOptions : eval::Request {
   Emit emit = Emit::Cubin;
 
   /// Choices of the automatic level; absent to let the compiler decide.

@@ -3,7 +3,7 @@
 #ifndef TIRX_EVAL_EVALUATE_H
 #define TIRX_EVAL_EVALUATE_H
 
-#include "tirx/Driver/Compile.h"
+#include "tirx/Eval/Request.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -20,20 +20,20 @@ inline constexpr llvm::StringLiteral stdlibPrefix = "<stdlib>/";
 struct Evaluation {
   /// Holds the entry's kernel; null after an error.
   mlir::OwningOpRef<mlir::ModuleOp> module;
-  /// Says whose fault an error is.
-  driver::Status status = driver::Status::Success;
+  /// Whether an error is the request's fault, not the program's.
+  bool wrongUsage = false;
   /// The source files that were read, without the built-in library.
   std::vector<std::string> dependencies;
 };
 
-/// Runs the file `options.path` and builds the kernel of its entry.
+/// Runs the file `request.path` and builds the kernel of its entry.
 ///
 /// Every file that is read is added to `sources`. Errors and warnings go to the
 /// context's diagnostic engine. Their locations, and those of operations, are
 /// file ranges nested in call sites, the callee innermost; an error that has no
 /// place in a file has an unknown location.
 Evaluation evaluateKernel(mlir::MLIRContext &context, llvm::SourceMgr &sources,
-                          const driver::CompileOptions &options);
+                          const Request &request);
 
 } // namespace tirx::eval
 

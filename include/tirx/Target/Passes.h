@@ -16,7 +16,7 @@ inline constexpr llvm::StringLiteral argumentAttrName = "tirx.argument";
 #define GEN_PASS_REGISTRATION
 #include "tirx/Target/Passes.h.inc"
 
-/// Adds the passes that follow `addKernelLowering`. They leave a module of the
+/// Adds the passes that follow dispatch. They leave a module of the
 /// LLVM dialect that has its manifest.
 void addTargetLowering(mlir::OpPassManager &modulePasses,
                        llvm::StringRef sourceDirectory);

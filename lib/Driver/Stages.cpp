@@ -1,14 +1,16 @@
-//===- Pipeline.cpp - The order of the passes -----------------------------===//
+//===- Stages.cpp - The order of the passes -------------------------------===//
+
+#include "tirx/Driver/Stages.h"
 
 #include "tirx/Automatic/Passes.h"
 #include "tirx/Dispatch/Passes.h"
-#include "tirx/Transforms/Stages.h"
+#include "tirx/Transforms/Passes.h"
 
-#include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace tirx;
+using namespace tirx::driver;
 
 /// Leaves a tile program as an explicit one, with variables and all.
 static void addAutomaticLevel(OpPassManager &modulePasses,
@@ -32,8 +34,8 @@ static void addAutomaticLevel(OpPassManager &modulePasses,
   passes.addPass(tile::createLowerChannels());
 }
 
-void tirx::addPlanning(OpPassManager &modulePasses,
-                       const LoweringOptions &options) {
+void driver::addPlanning(OpPassManager &modulePasses,
+                         const LoweringOptions &options) {
   if (options.automatic)
     addAutomaticLevel(modulePasses, options);
   OpPassManager &passes = modulePasses.nest<KernelOp>();
@@ -46,14 +48,8 @@ void tirx::addPlanning(OpPassManager &modulePasses,
   passes.addPass(createCheckRoles());
 }
 
-void tirx::addDispatch(OpPassManager &modulePasses) {
+void driver::addDispatch(OpPassManager &modulePasses) {
   OpPassManager &passes = modulePasses.nest<KernelOp>();
   passes.addPass(createDispatchTileOps());
   passes.addPass(createCSEPass());
-}
-
-void tirx::addKernelLowering(OpPassManager &modulePasses,
-                             const LoweringOptions &options) {
-  addPlanning(modulePasses, options);
-  addDispatch(modulePasses);
 }
