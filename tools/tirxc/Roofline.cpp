@@ -22,9 +22,9 @@ double timeProbe(const GpuProgram &model, const std::string &entry,
                  const Assignments &defines, const Assignments &inputs = {}) {
   LaunchOptions options{.inputs = inputs};
   options.kernel.arch = model.program.manifest.arch;
-  options.kernel.source = {.path = "<stdlib>/tirx/_roofline.tirx",
-                           .entry = entry,
-                           .defines = defines};
+  options.kernel.source = {{.path = "<stdlib>/tirx/_roofline.tirx",
+                            .entry = entry,
+                            .defines = defines}};
   GpuProgram probe{model.gpu, loadProgram(options.kernel, driver::Emit::Cubin)};
   Workload workload = makeWorkload(probe.program.manifest, options);
   return timeLaunches(GpuLaunch(probe, workload, std::nullopt), probe.gpu,
