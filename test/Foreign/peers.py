@@ -3,6 +3,7 @@
 import fcntl
 import functools
 import hashlib
+import importlib.metadata
 import json
 import os
 import shutil
@@ -67,10 +68,29 @@ def _cached(kind, inputs, fill):
     return directory
 
 
+class InstallError(RuntimeError):
+    """pip cannot fetch a peer, as on a machine without a network."""
+
+
 def install(peer):
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "--target"]
-    inputs = [PACKAGES[peer], sys.implementation.cache_tag]
-    return _cached(peer, inputs, lambda directory: _call([*pip, directory, *PACKAGES[peer]]))
+
+    def fill(directory):
+        try:
+            _call([*pip, directory, *PACKAGES[peer]])
+        except RuntimeError as error:
+            raise InstallError(error) from None
+
+    return _cached(peer, [PACKAGES[peer], sys.implementation.cache_tag], fill)
+
+
+def _is_installed(requirement):
+    """Whether this Python has exactly that release."""
+    name, _, version = requirement.partition("==")
+    try:
+        return importlib.metadata.version(name).partition("+")[0] == version
+    except importlib.metadata.PackageNotFoundError:
+        return False
 
 
 def compile_in_python(peer, source, request):
@@ -81,7 +101,9 @@ def compile_in_python(peer, source, request):
     script = HERE / f"compile_with_{peer}.py"
 
     def fill(directory):
-        environment = {"PYTHONPATH": str(install(peer)), "TRITON_HOME": str(CACHE)}
+        environment = {"TRITON_HOME": str(CACHE)}
+        if not all(map(_is_installed, PACKAGES[peer])):
+            environment["PYTHONPATH"] = str(install(peer))
         command = [sys.executable, script, source, json.dumps(request)]
         (directory / "reply.json").write_text(_call(command, env=os.environ | environment))
 

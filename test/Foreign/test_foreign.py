@@ -4,6 +4,7 @@ import pytest
 
 import cute_programs
 import cutlass_programs
+import peers
 import triton_programs
 import tvm_programs
 from known_findings import KNOWN_FINDINGS
@@ -40,7 +41,10 @@ def test_simulator_gives_the_right_numbers(build, tmp_path):
 @pytest.mark.gpu("sm_90a")
 @pytest.mark.parametrize("build", HOPPER)
 def test_gpu_agrees(build, tmp_path):
-    program = build()
+    try:
+        program = build()
+    except peers.InstallError:
+        pytest.skip(f"needs {peers.PACKAGES['triton'][0]}, which pip cannot install here")
     hardware, simulated = (right_result(program, tmp_path, device) for device in ("gpu", "sim"))
     assert_right(simulated, hardware, program.tolerance, program.by_row)
 
