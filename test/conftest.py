@@ -16,15 +16,29 @@ def pytest_sessionstart(session):
         pytest.exit("found no NVIDIA GPU with a working driver", returncode=3)
 
 
+def _require_gpu(arch=None):
+    if support.gpu_arch() is None:
+        pytest.skip("needs a GPU")
+    if arch not in (None, support.gpu_arch()):
+        pytest.skip(f"needs an {arch} GPU")
+
+
 def pytest_runtest_setup(item):
     for marker in item.iter_markers("gpu"):
-        if support.gpu_arch() is None:
-            pytest.skip("needs a GPU")
-        if marker.args and marker.args[0] != support.gpu_arch():
-            pytest.skip(f"needs an {marker.args[0]} GPU")
+        _require_gpu(*marker.args)
 
 
 @pytest.fixture(params=["sim", pytest.param("gpu", marks=pytest.mark.gpu)])
 def device(request):
     """The value for `support.run(device=...)`: the test runs once on each."""
+    if request.param == "gpu" and (marker := request.node.get_closest_marker("arch")):
+        _require_gpu(*marker.args)
     return request.param
+
+
+@pytest.fixture(params=[*support.ARCHS, pytest.param("gpu", marks=pytest.mark.gpu)])
+def target(request):
+    """Options of `support.run`: each architecture on two simulated SMs, then the GPU."""
+    if request.param == "gpu":
+        return {"device": "gpu", "arch": support.gpu_arch()}
+    return {"device": "sim", "arch": request.param, "sms": 2}

@@ -23,6 +23,8 @@ TIRXC = Path(shutil.which(os.environ.get("TIRXC", "")) or BUILD / "bin" / "tirxc
 if "TIRXC" in os.environ and not shutil.which(os.environ["TIRXC"]):
     raise FileNotFoundError(f"$TIRXC is not a program: {os.environ['TIRXC']}")
 
+ARCHS = ["sm_90a", "sm_100a"]
+
 #: Holds a libcuda.so.1 that records launches and runs nothing.
 FAKE_DRIVER = BUILD / "fake-driver"
 

@@ -12,19 +12,11 @@ import sequential
 import support
 from sequential import Tensor
 
-ARCHS = ["sm_90a", "sm_100a"]
 SHAPES = {"A": (384, 512), "B": (128, 512), "B2": (128, 512), "Odd": (128, 511), "D": (384, 128)}
 LOAD_A = "Tx.load(A, (m * 128, k * 64), (128, 64))"
 LOAD_B = "Tx.load(B, (n * 64, k * 64), (64, 64))"
 STEP = f"Tx.matmul(acc, {LOAD_A}, {LOAD_B})"
 HERE = "(m * 128, n * 64)"
-
-
-@pytest.fixture(params=[*ARCHS, pytest.param("gpu", marks=pytest.mark.gpu)])
-def target(request):
-    if request.param == "gpu":
-        return {"device": "gpu", "arch": support.gpu_arch()}
-    return {"device": "sim", "arch": request.param, "sms": 2}
 
 
 def write_kernel(folder, parameters, body):
@@ -160,7 +152,7 @@ TMA_STORE = """
 """
 
 
-@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("arch", support.ARCHS)
 @pytest.mark.parametrize(
     ("buffer", "message"),
     [
@@ -237,7 +229,7 @@ def test_too_much_memory(arch, rows, depth, parts, tmp_path):
     assert all(part in errors for part in parts), errors
 
 
-@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("arch", support.ARCHS)
 def test_arrival_in_another_cta_has_the_cluster_form(arch):
     sizes = {"M": 512, "N": 512, "K": 512, "tile": (128, 128)}
     flags = support.flags(sizes, arch=arch, cluster=2, emit="ptx")
@@ -256,7 +248,7 @@ def test_reduction_beside_a_lane_dependent_mask(target, tmp_path):
     np.testing.assert_array_equal(support.run(path, {"X": x}, ["Y"], **target)["Y"], x.sum(1))
 
 
-@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("arch", support.ARCHS)
 def test_spills_are_a_warning_that_names_the_kernel(arch, tmp_path):
     flags = support.flags({"M": 512, "N": 512, "K": 512, "tile": (64, 512)}, arch=arch)
     sample = support.SAMPLES / "gemm/auto.tirx"

@@ -58,7 +58,7 @@ def test_ranges_marks_and_waits(device, tmp_path):
         assert early["tid"] != steps[1]["tid"]
 
 
-@pytest.mark.parametrize("device", ["sim", pytest.param("gpu", marks=pytest.mark.gpu("sm_90a"))])
+@pytest.mark.arch("sm_90a")
 def test_hopper_gemm(device, tmp_path):
     options = {"defines": {"tiling": (128, 64)}, "arch": "sm_90a", "sms": 1, "device": device}
     path = tmp_path / "t.json"

@@ -10,10 +10,7 @@ SAMPLE = support.SAMPLES / "attention" / "fa4.tirx"
 ARCH = "sm_100a"
 DYNAMIC = ["batch", "q_len", "kv_len"]
 
-
-@pytest.fixture(params=["sim", pytest.param("gpu", marks=pytest.mark.gpu(ARCH))])
-def device(request):
-    return request.param
+pytestmark = pytest.mark.arch(ARCH)
 
 
 @pytest.mark.parametrize("dynamic", [[], DYNAMIC], ids=["static", "dynamic"])

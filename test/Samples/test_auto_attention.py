@@ -9,14 +9,6 @@ import support
 from attention_cases import CASES, Case
 
 SAMPLE = support.SAMPLES / "attention" / "auto.tirx"
-ARCHS = ["sm_90a", "sm_100a"]
-
-
-@pytest.fixture(params=[*ARCHS, pytest.param("gpu", marks=pytest.mark.gpu)])
-def target(request):
-    if request.param == "gpu":
-        return {"device": "gpu", "arch": support.gpu_arch()}
-    return {"device": "sim", "arch": request.param}
 
 
 @pytest.mark.parametrize("dtype", ["float16", pytest.param("bfloat16", marks=pytest.mark.slow)])
@@ -49,7 +41,7 @@ def test_more_tasks_than_a_gpu_has_sms(head_dim, causal):
     attention_cases.assert_right(SAMPLE, case, device="gpu")
 
 
-@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("arch", support.ARCHS)
 @pytest.mark.parametrize("name", CASES)
 def test_clean(name, arch):
     assert attention_cases.findings(SAMPLE, CASES[name], arch=arch, schedules=3) == []

@@ -8,10 +8,7 @@ SAMPLE = support.SAMPLES / "gemm" / "blackwell" / "clc.tirx"
 # Fifteen tiles, of which four SMs start only two.
 RAGGED = {"M": 1100, "N": 520, "K": 296}
 
-
-@pytest.fixture(params=["sim", pytest.param("gpu", marks=pytest.mark.gpu("sm_100a"))])
-def device(request):
-    return request.param
+pytestmark = pytest.mark.arch("sm_100a")
 
 
 def test_machine_code():

@@ -12,10 +12,7 @@ SAMPLE = support.SAMPLES / "attention" / "hopper.tirx"
 ARCH = "sm_90a"
 DYNAMIC = ["batch", "q_len", "kv_len"]
 
-
-@pytest.fixture(params=["sim", pytest.param("gpu", marks=pytest.mark.gpu(ARCH))])
-def device(request):
-    return request.param
+pytestmark = pytest.mark.arch(ARCH)
 
 
 @pytest.mark.parametrize("dynamic", [[], DYNAMIC], ids=["static", "dynamic"])

@@ -23,10 +23,12 @@ TILINGS = [
     (64, 64, 1, 1),
 ]
 
+pytestmark = pytest.mark.arch(ARCH)
 
-@pytest.fixture(params=["sim", pytest.param("gpu", marks=pytest.mark.gpu(ARCH))])
-def placement(request):
-    return {"arch": ARCH, "device": request.param, "sms": 4 if request.param == "sim" else None}
+
+@pytest.fixture
+def placement(device):
+    return {"arch": ARCH, "device": device, "sms": 4 if device == "sim" else None}
 
 
 def defines(sizes, **more):

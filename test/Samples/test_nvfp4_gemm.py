@@ -11,10 +11,7 @@ ALPHA = 0.375
 # N and K end inside a tile. On two SMs, each CTA takes several tiles and laps its ring.
 RAGGED = {"M": 384, "N": 384, "K": 832}
 
-
-@pytest.fixture(params=["sim", pytest.param("gpu", marks=pytest.mark.gpu("sm_100a"))])
-def device(request):
-    return request.param
+pytestmark = pytest.mark.arch("sm_100a")
 
 
 def problem(sizes):

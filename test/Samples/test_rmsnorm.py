@@ -6,7 +6,6 @@ import pytest
 import support
 
 SAMPLE = support.SAMPLES / "rmsnorm.tirx"
-ARCHS = ["sm_90a", "sm_100a"]
 # Vectors of 1, 2, 4 and 8 elements; rows that end inside a warp; one that outgrows the registers.
 HIDDEN = [1, 499, 1002, 100, 8192, 5128, 40000]
 
@@ -23,7 +22,7 @@ def assert_right(rows, hidden, dtype="float16", dynamic=(), **options):
     support.assert_right(y["Y"], reference, support.GEMM_TOLERANCE[dtype])
 
 
-@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("arch", support.ARCHS)
 def test_moves_each_byte_once_in_whole_vectors(arch):
     opcodes = support.sass_opcodes(SAMPLE, defines={"rows": 16384, "hidden": 8192}, arch=arch)
     accesses = [opcode for opcode in opcodes if opcode[:3] in ("LDG", "STG", "LDL", "STL")]
@@ -42,7 +41,7 @@ def test_dynamic_sizes(promise, hidden, device):
     assert_right(3, hidden, dynamic=["rows", "hidden" + promise], device=device)
 
 
-@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("arch", support.ARCHS)
 @pytest.mark.parametrize("hidden", [499, 40000])
 def test_clean(hidden, arch):
     assert support.check(SAMPLE, defines={"rows": 3, "hidden": hidden}, arch=arch) == []

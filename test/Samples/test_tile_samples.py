@@ -9,7 +9,6 @@ import attention_cases
 import support
 from support import random_array
 
-ARCHS = ["sm_90a", "sm_100a"]
 OPTIONS = {
     "default": {},
     "no pipeline": {"no_pipeline": True},
@@ -20,13 +19,6 @@ OPTIONS = {
     **{f"{count} stages": {"stages": count} for count in range(1, 7)},
 }
 M, N, K = 300, 264, 456
-
-
-@pytest.fixture(params=[*ARCHS, pytest.param("gpu", marks=pytest.mark.gpu)])
-def target(request):
-    if request.param == "gpu":
-        return {"device": "gpu", "arch": support.gpu_arch()}
-    return {"device": "sim", "arch": request.param, "sms": 2}
 
 
 def plain(dtype):

@@ -113,7 +113,7 @@ def test_a_warp_multiplies(device):
     support.assert_right(d, 2 * a @ b, 1e-3)
 
 
-@pytest.mark.parametrize("device", ["sim", pytest.param("gpu", marks=pytest.mark.gpu("sm_90a"))])
+@pytest.mark.arch("sm_90a")
 @pytest.mark.parametrize("how", ["tile", "ss", "rs"])
 def test_a_warpgroup_multiplies(device, how):
     a, b = (
