@@ -113,6 +113,14 @@ scf::ForOp getPipelinedLoop(Operation *op) {
   return loop;
 }
 
+bool isIndependent(Operation *op) {
+  if (auto load = dyn_cast<LoadOp>(op))
+    return load.getActor() == Actor::Loader;
+  return isa<MapOp, SumOp, MmaOp>(op) ||
+         (!isa<TileDialect>(op->getDialect()) && op->getNumRegions() == 0 &&
+          isMemoryEffectFree(op));
+}
+
 MapOp getZeroFill(Value tile) {
   auto map = tile.getDefiningOp<MapOp>();
   if (map && matchPattern(map.getBody()->getTerminator()->getOperand(0),

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Lowering.h"
+#include "Stagger.h"
 #include "Turns.h"
 
 #include "tirx/Automatic/Passes.h"
@@ -105,8 +106,10 @@ struct InsertPipelinesPass : impl::InsertPipelinesBase<InsertPipelinesPass> {
     if (teams.empty())
       return;
     MemoryPlan plan(kernel, {stages, pipeline});
-    if (turns && kernel.getTarget().has("wgmma"))
+    if (turns && kernel.getTarget().has("wgmma")) {
       addTurns(kernel);
+      staggerEpilogues(kernel, plan);
+    }
     TileBuilder builder(*teams.begin());
     Lowering(builder, plan).run();
   }

@@ -35,6 +35,9 @@ public:
   Value min(Value lhs, Value rhs) {
     return createOrFold<arith::MinSIOp>(lhs, rhs);
   }
+  Value ceilDiv(Value lhs, Value rhs) {
+    return createOrFold<arith::CeilDivUIOp>(lhs, rhs);
+  }
   Value max(Value lhs, int64_t rhs) {
     return createOrFold<arith::MaxSIOp>(lhs, i32(rhs));
   }
@@ -90,10 +93,15 @@ static scf::ForOp enterLoop(CountBuilder &builder, Value end, Value step,
 /// Returns one worker's task of each round.
 static Value dealTasks(CountBuilder &builder, Value tasks, Value workers,
                        Value worker) {
-  scf::ForOp loop = enterLoop(builder, tasks, workers, worker);
-  Value place = loop.getRegionIterArg(0);
+  // Were the place itself carried, ptxas would give all roles one register for
+  // it, and spill that.
+  scf::ForOp loop = enterLoop(builder, tasks, workers, builder.boolean(false));
+  Value isOdd = loop.getRegionIterArg(0);
   builder.setInsertionPoint(scf::YieldOp::create(
-      builder, builder.sub(builder.add(workers, -1), place)));
+      builder, arith::XOrIOp::create(builder, isOdd, builder.boolean(true))
+                   .getResult()));
+  Value place = builder.select(
+      isOdd, builder.sub(builder.add(workers, -1), worker), worker);
   Value task = builder.add(loop.getInductionVar(), place);
   enterIf(builder, builder.compare(Builder::Predicate::slt, task, tasks));
   return task;
@@ -130,9 +138,9 @@ static Value visitBothEnds(CountBuilder &builder, Value index, Value extent,
                         mirror);
 }
 
-/// Whether the last index decides how many products a tile takes.
-static bool costVaries(KernelOp kernel, LoopOp loop) {
-  Dependents varying(kernel, loop.getBody()->getArguments().back());
+/// Whether some of `indices` decide how many products a tile takes.
+static bool costVaries(KernelOp kernel, LoopOp loop, ValueRange indices) {
+  Dependents varying(kernel, llvm::to_vector(indices));
   return llvm::any_of(collect<MmaOp>(loop),
                       [&](MmaOp product) { return varying.controls(product); });
 }
@@ -197,8 +205,11 @@ static Dealing chooseDealing(KernelOp kernel, LoopOp loop) {
   return isCounted && !hasRings ? Dealing::OneEach : Dealing::InRounds;
 }
 
-static void describe(LoopOp loop, Dealing dealing, int64_t band, bool folds) {
+static void describe(LoopOp loop, Dealing dealing, bool fillsRounds,
+                     int64_t band, bool folds) {
   std::string text = dealing == Dealing::OneEach ? "a CTA for each tile"
+                     : fillsRounds
+                         ? "persistent, on as few SMs as take no more rounds"
                      : dealing == Dealing::InRounds
                          ? "persistent, with a CTA on each SM"
                          : "CTAs steal tiles through cluster launch control";
@@ -247,7 +258,9 @@ static void schedule(KernelOp kernel, LoopOp loop,
   Value workers =
       builder.max(builder.floorDiv(SmCountOp::create(builder), size), 1);
 
-  bool folds = dealing == Dealing::InRounds && costVaries(kernel, loop);
+  ValueRange indices = loop.getBody()->getArguments();
+  bool folds = dealing == Dealing::InRounds &&
+               costVaries(kernel, loop, indices.take_back());
   Value columns = extents.back();
   Value isFolded;
   if (folds) {
@@ -257,13 +270,26 @@ static void schedule(KernelOp kernel, LoopOp loop,
     extents.back() = builder.select(isFolded, halve(columns), columns);
   }
   Value tasks = countTasks();
+  // Tensor cores are bound by power, so an SM that would not save a round is
+  // better left idle.
+  bool fillsRounds = dealing == Dealing::InRounds && isLaunchValue(tasks) &&
+                     contains<MmaOp>(loop) &&
+                     !costVaries(kernel, loop, indices);
   if (dealing != Dealing::InRounds)
     workers = tasks;
+  else if (fillsRounds)
+    workers =
+        builder.ceilDiv(tasks, builder.max(builder.ceilDiv(tasks, workers), 1));
   else if (isLaunchValue(tasks))
     workers = builder.min(workers, tasks);
   GridOp::create(builder, builder.mul(workers, size), builder.i32(1),
                  builder.i32(1));
   kernel.setCluster({size, 1, 1});
+  // The kernel need not repeat those divisions before its first load.
+  if (fillsRounds)
+    workers = builder.floorDiv(
+        builder.purePtx("mov.u32 $0, %nctaid.x;", {}, builder.getI32Type()),
+        size);
   Value task = builder.floorDiv(builder.id(IdKind::CtaX), size);
   if (dealing == Dealing::InRounds)
     task = dealTasks(builder, tasks, builder.max(workers, 1), task);
@@ -275,7 +301,7 @@ static void schedule(KernelOp kernel, LoopOp loop,
   if (paired && *paired + 2 == extents.size())
     band = llvm::divideCeilSigned(band, 2);
   band = extents.size() < 2 ? 1 : band;
-  describe(loop, dealing, band, folds);
+  describe(loop, dealing, fillsRounds, band, folds);
   SmallVector<Value> point = locateTask(builder, task, extents, band);
   if (folds)
     point.back() = visitBothEnds(builder, point.back(), columns, isFolded);

@@ -200,9 +200,11 @@ void Specializer::run() {
   if (warpgroups > 1) {
     int64_t atEntry =
         kernel.getTarget().registersPerCta / kernel.getNumThreads() / 8 * 8;
-    helperRegisters = actors.contains(Actor::Copier) ? 56
-                      : warpgroups == 2              ? 40
-                                                     : 32;
+    // The descriptors of several products overflow the uniform registers.
+    bool needsMore =
+        actors.contains(Actor::Copier) ||
+        (has(Role::Issuer) && collect<Tcgen05MmaOp>(kernel).size() > 2);
+    helperRegisters = needsMore ? 56 : warpgroups == 2 ? 40 : 32;
     computeRegisters =
         (atEntry * (warpgroups + 1) - helperRegisters) / warpgroups / 8 * 8;
   }

@@ -88,9 +88,9 @@ void TileBuilder::map(Value region, ValueRange inputs,
 }
 
 void TileBuilder::syncCompute() {
-  // Barrier 0 is the whole CTA's.
   NamedBarrierOp::create(
-      *this, i32(1), i32(getComputeWarpgroups(getKernel()) * warpgroupSize));
+      *this, i32(computeBarrier),
+      i32(getComputeWarpgroups(getKernel()) * warpgroupSize));
 }
 
 void TileBuilder::whenFirstOf(int64_t warp, function_ref<void()> body) {

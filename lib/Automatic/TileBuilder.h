@@ -8,6 +8,12 @@
 
 namespace tirx::tile {
 
+/// The named barriers; 0 is the whole CTA's, and each warpgroup has one for its
+/// turn.
+inline constexpr int64_t computeBarrier = 1;
+inline constexpr int64_t staggerBarrier = 2;
+inline constexpr int64_t firstTurnBarrier = 3;
+
 class TileBuilder : public Builder {
 public:
   using Builder::Builder;

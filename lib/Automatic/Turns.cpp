@@ -16,15 +16,6 @@ using namespace mlir;
 
 namespace tirx::tile {
 
-/// Whether a warpgroup gets through `op` without the others.
-static bool isIndependent(Operation *op) {
-  if (auto load = dyn_cast<LoadOp>(op))
-    return load.getActor() == Actor::Loader;
-  return isa<MapOp, SumOp, MmaOp>(op) ||
-         (!isa<TileDialect>(op->getDialect()) && op->getNumRegions() == 0 &&
-          isMemoryEffectFree(op));
-}
-
 /// The products of `loop`, if taking turns at them is safe and of use.
 static Span findTurn(scf::ForOp loop) {
   Span products;
@@ -44,7 +35,6 @@ static Span findTurn(scf::ForOp loop) {
 }
 
 void addTurns(KernelOp kernel) {
-  constexpr int64_t firstBarrier = 2;
   int64_t warpgroups = getComputeWarpgroups(kernel);
   auto emit = [&](TileBuilder &builder, bool passes,
                   std::optional<int64_t> onlyIn = {}) {
@@ -56,7 +46,8 @@ void addTurns(KernelOp kernel) {
           onlyIn ? builder.compare(Builder::Predicate::eq, own, *onlyIn)
                  : nullptr,
           [&] {
-            NamedBarrierOp::create(builder, builder.add(holder, firstBarrier),
+            NamedBarrierOp::create(builder,
+                                   builder.add(holder, firstTurnBarrier),
                                    builder.i32(2 * warpgroupSize),
                                    /*arrive_only=*/passes);
           });

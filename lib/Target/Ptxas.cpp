@@ -103,6 +103,24 @@ static std::optional<std::string> readSlowdown(StringRef line,
                  loss[1]);
 }
 
+/// An instruction must fit the registers of the launch, whatever `setmaxnreg`
+/// gives later.
+static std::optional<PtxasMessage> readShortage(StringRef line, StringRef ptx) {
+  auto parts = match(
+      R"(\(C7602\) Insufficient registers \(([0-9]+)\).* line ([0-9]+) .* target of ([0-9]+))",
+      line);
+  if (parts.empty())
+    return std::nullopt;
+  PtxasMessage message{
+      .isError = true,
+      .text = formatv(
+          "one instruction here needs {0} registers, but each thread has {1} "
+          "at launch; use a narrower tile or fewer threads (C7602)",
+          parts[3], parts[1])};
+  locate(message, ptx, toNumber(parts[2]));
+  return message;
+}
+
 static bool spills(const EntryResources &used) {
   return used.spillStoreBytes != 0 || used.spillLoadBytes != 0;
 }
@@ -119,6 +137,8 @@ static void readLog(StringRef log, StringRef ptx, Assembly &assembly) {
     PtxasMessage message;
     if (std::optional<std::string> slowdown = readSlowdown(line, entry)) {
       message.text = *slowdown;
+    } else if (std::optional<PtxasMessage> shortage = readShortage(line, ptx)) {
+      message = *shortage;
     } else if (auto parts = match(
                    "(line ([0-9]+); )?(warning|error|fatal) *: (.*)", line);
                !parts.empty() && !line.contains("assembly aborted")) {

@@ -75,7 +75,7 @@ class Tensor:
 
 T = SimpleNamespace(
     tiles=lambda *extents, **hints: itertools.product(*map(range, extents)),
-    pipelined=lambda *bounds, **hints: range(*bounds),
+    pipelined=lambda *bounds, step=1, stages=None: range(*bounds)[::step],
     unroll=range,
     tile=lambda shape, dtype, fill, **pins: tile_of(np.full(shape, fill)),
     ceildiv=lambda a, b: -(-a // b),

@@ -3,6 +3,7 @@
 Each program is compared with its sequential meaning on small integers, so exactly.
 """
 
+import re
 import textwrap
 
 import numpy as np
@@ -66,6 +67,16 @@ def verify(request, target, tmp_path):
 @pytest.mark.parametrize("trips", ["0", "1", "3", "Counts[2 * m + n]"])
 def test_short_loops(trips, fill, verify):
     verify(f"for k in T.pipelined({trips}):\n    {STEP}", [0, 1, 3, 0, 4, 1], fill, stages=4)
+
+
+@pytest.mark.parametrize("stages", [2, 3, 4, 6])
+def test_staggered_warpgroups_with_any_trip_count(stages, verify):
+    """Tiles whose loops are shorter than the ring, as long, and longer follow each other."""
+    counts = [stages, 1, 8, stages - 1, stages + 1, 0]
+    loop = "for column in T.pipelined(0, 64 * Counts[2 * m + n] - 9, step=64):"
+    path = verify(f"{loop}\n    k = column // 64\n    {STEP}", counts, stages=stages)
+    told = support.tirxc("explain", path, "--arch", "sm_90a", "--stages", stages).stdout
+    assert f"ends this loop with a lead of {min(stages - 1, 3)}" in told
 
 
 def test_load_under_a_branch(verify):
@@ -254,6 +265,20 @@ def test_spills_are_a_warning_that_names_the_kernel(arch, tmp_path):
     sample = support.SAMPLES / "gemm/auto.tirx"
     warnings = support.tirxc(sample, *flags, "-o", tmp_path / "k.cubin").stderr
     assert "warning: `gemm_kernel` spills registers" in warnings
+
+
+def test_product_too_wide_for_the_registers_of_a_launch(tmp_path):
+    path = write_kernel(
+        tmp_path,
+        "A: T.Buffer((256, 64), 'float16'), D: T.Buffer((192, 256), 'float16')",
+        """
+        product = Tx.dot(Tx.load(A, (0, 0), (192, 64)), Tx.load(A, (0, 0), (256, 64)))
+        Tx.store(D, (0, 0), product)
+        """,
+    )
+    errors = support.tirxc(path, "--arch", "sm_90a", "-o", tmp_path / "k.cubin", status=1).stderr
+    assert re.search(r"kernel.tirx:4:\d+: error: one instruction here needs \d+ registers", errors)
+    assert "each thread has 128 at launch" in errors
 
 
 def test_pinned_tile_that_nothing_reads(verify):

@@ -58,6 +58,13 @@ def test_weights_are_computed_beside_a_product(head_dim, causal, tmp_path):
     assert during_product.count("MUFU.EX2") >= 64
 
 
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("head_dim", [64, 128])
+def test_no_spills_on_blackwell(head_dim, causal, tmp_path):
+    flags = support.flags(Case(4, 16, 4, 4096, 4096, head_dim, causal).defines("bfloat16"))
+    assert support.tirxc(SAMPLE, *flags, "-o", tmp_path / "kernel.cubin").stderr == ""
+
+
 @pytest.mark.parametrize(("wrong", "message"), attention_cases.REFUSALS)
 def test_refuses(wrong, message):
     assert message in attention_cases.refusal(SAMPLE, wrong)

@@ -1,5 +1,6 @@
 """The samples at the automatic level, on both targets and under every option."""
 
+import json
 import math
 
 import numpy as np
@@ -198,3 +199,30 @@ def test_gemm_machine_code(arch, mma, tmp_path):
     opcodes = support.sass_opcodes(sample, **options)
     assert any(opcode.startswith(mma) for opcode in opcodes)
     assert any("MULTICAST" in opcode for opcode in opcodes)
+
+
+def count_ctas(sample, defines, sms):
+    """Evaluates the manifest's grid."""
+    flags = support.flags(defines, arch="sm_90a", emit="manifest")
+    (variant,) = json.loads(support.tirxc(support.SAMPLES / sample, *flags, "-o", "-").stdout)[
+        "variants"
+    ]
+    functions = {
+        "sm_count": lambda: sms,
+        "min": min,
+        "max": max,
+        "ceildiv": lambda a, b: -(-a // b),
+    }
+
+    def evaluate(term):
+        return term if isinstance(term, int) else functions[term[0]](*map(evaluate, term[1:]))
+
+    return evaluate(variant["grid"][0])
+
+
+@pytest.mark.parametrize(
+    ("tiles", "sms", "ctas"), [(5, 4, 3), (8, 4, 4), (3, 4, 3), (512, 132, 128)]
+)
+def test_equal_tiles_take_no_more_sms_than_save_a_round(tiles, sms, ctas):
+    defines = {"M": 128 * tiles, "N": 128, "K": 128, "tile": (128, 128)}
+    assert count_ctas("gemm/auto.tirx", defines, sms) == ctas
