@@ -201,6 +201,22 @@ def test_gemm_machine_code(arch, mma, tmp_path):
     assert any("MULTICAST" in opcode for opcode in opcodes)
 
 
+@pytest.mark.parametrize(
+    "tile", [(128, 224), (128, 208), (128, 144), (256, 176), (192, 192)], ids=str
+)
+@pytest.mark.parametrize(("n", "k"), [(520, 392), (515, 391)], ids=["by TMA", "by threads"])
+@pytest.mark.parametrize("device", ["sim", pytest.param("gpu", marks=pytest.mark.gpu("sm_90a"))])
+def test_gemm_tiles_that_only_hopper_takes(tile, n, k, device, tmp_path):
+    sample = support.SAMPLES / "gemm/auto.tirx"
+    defines = {"M": 300, "N": n, "K": k, "tile": tile, "cluster": 1 if k % 8 else 2}
+    flags = support.flags(defines, arch="sm_90a")
+    assert "warning" not in support.tirxc(sample, *flags, "-o", tmp_path / "k.cubin").stderr
+    sms = 2 if device == "sim" else None
+    support.assert_gemm_right(
+        sample, 300, n, k, defines=defines, arch="sm_90a", device=device, sms=sms
+    )
+
+
 def count_ctas(sample, defines, sms):
     """Evaluates the manifest's grid."""
     flags = support.flags(defines, arch="sm_90a", emit="manifest")
