@@ -1,6 +1,7 @@
 """Output files: whole or untouched, the same from any folder, and with nothing left beside them."""
 
 import os
+import re
 import resource
 import shutil
 import signal
@@ -14,6 +15,14 @@ import support
 
 SCALE = [Path(__file__).parent / "Inputs/scale.tirx", "--entry=scale"]
 STEP_4 = ["04_tma.tirx", "-DM=256", "-DN=256", "-DK=128"]
+CALLS_CUDA = """from tirx import T
+CODE = "__device__ int f() { return 1; }"
+@T.prim_func
+def kernel(Y: T.Buffer((1,), "int32")):
+    T.device_entry()
+    T.thread_id([1])
+    Y[0] = T.cuda.func_call("f", source_code=CODE, return_type="int32")
+"""
 
 
 @pytest.fixture
@@ -81,12 +90,19 @@ def test_full_device():
     assert "cannot write `/dev/full`: No space left on device" in result.stderr
 
 
-def test_no_room_for_the_file(folder):
+@pytest.mark.parametrize(
+    "command",
+    [
+        [*SCALE, "--emit=ptx", "-o", "old.cubin"],
+        ["run", *SCALE, "--device=sim", "--in=factor=1", "--out=Y=old.cubin"],
+    ],
+    ids=["compile", "run"],
+)
+def test_no_room_for_the_file(folder, command):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
-    options = ["--emit=ptx", "-o", "old.cubin"]
-    result = support.tirxc(*SCALE, *options, status=1, preexec_fn=limit, **within(folder))
+    result = support.tirxc(*command, status=1, preexec_fn=limit, **within(folder))
     assert "cannot write `old.cubin`: File too large" in result.stderr
 
 
@@ -114,6 +130,30 @@ def test_interrupt_while_writing(folder, tmp_path):
 
     arguments = [*SCALE, "-o", "old.cubin", "--depfile", pipe]
     interrupt(arguments, is_waiting, signal.SIGTERM, **within(folder))
+
+
+def test_interrupt_while_simulating(folder):
+    endless = [support.ROOT / "test/Sim/Inputs/faults.tirx", "--entry=endless", "--in=A=0"]
+    arguments = ["run", *endless, "--device=sim", "--out=A=old.cubin"]
+    soon = time.monotonic() + 0.5
+    interrupt(arguments, lambda: time.monotonic() > soon, signal.SIGINT, **within(folder))
+
+
+def test_no_name_reaches_the_arguments_of_a_tool(tmp_path):
+    (tmp_path / "-o x; $(y).tirx").write_text(CALLS_CUDA)
+    clang = os.environ.get("TIRX_CLANG") or shutil.which("clang-22") or "clang"
+    spies = {
+        variable: script(tmp_path / variable, f'echo "$@" > "$0.arguments"; exec "{tool}" "$@"')
+        for variable, tool in {
+            "TIRX_PTXAS": support.cuda_tool("ptxas"),
+            "TIRX_CLANG": clang,
+        }.items()
+    }
+    support.tirxc("./-o x; $(y).tirx", "-o", "./--help `z`.cubin", **within(tmp_path, **spies))
+    assert (tmp_path / "--help `z`.cubin").read_bytes().startswith(b"\x7fELF")
+    for spy in spies.values():
+        arguments = Path(spy + ".arguments").read_text()
+        assert re.fullmatch(r"[-\w=+ ]+ /proc/self/fd/\d+ -o /proc/self/fd/\d+\n", arguments)
 
 
 def test_an_import_is_never_overwritten(tmp_path):
@@ -148,8 +188,9 @@ def test_a_damaged_cubin_is_refused(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
-def test_make_reads_the_depfile(tmp_path):
-    sources = tmp_path / "a b#c$d:e%f"
+@pytest.mark.parametrize("name", ["a b#c$d:e%f", "a;b;c", "a|b", "a!=b", r"a\ b\#c\;d\e"])
+def test_make_reads_the_depfile(tmp_path, name):
+    sources = tmp_path / name
     shutil.copytree(support.SAMPLES / "gemm/blackwell", sources)
     options = [*STEP_4[1:], "-o", "k.ptx", "--depfile", "k.d"]
     support.tirxc(sources / STEP_4[0], *options, cwd=tmp_path)

@@ -36,7 +36,7 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def fill(tmp_path):
-    folder = tmp_path / "a b#c$d:e"
+    folder = tmp_path / r"a b#c$d:e;f|g=h\ i\;j"
     (folder / "modules").mkdir(parents=True)
     (folder / "modules/constants.tirx").write_text("VALUE = 5\n")
     (folder / "fill.tirx").write_text(FILL)

@@ -1,5 +1,6 @@
 //===- Compile.cpp - tirxc FILE -------------------------------------------===//
 
+#include "Depfile.h"
 #include "Files.h"
 #include "Program.h"
 #include "tirx/Manifest/CHeader.h"
@@ -105,29 +106,6 @@ driver::CompileResult fromCompiled(const CompileCommand &command,
   else
     result.output = toJson(program.manifest) + "\n";
   return result;
-}
-
-std::string escapeForMake(const std::string &path) {
-  if (path.find_first_of("\n\r\t") != std::string::npos)
-    stop(Status::WrongUsage, "a depfile cannot name `", path,
-         "`, which holds a line break or a tab");
-  std::string escaped;
-  for (char character : path) {
-    if (character == ' ' || character == '#' || character == ':')
-      escaped += '\\';
-    if (character == '$')
-      escaped += '$';
-    escaped += character;
-  }
-  return escaped;
-}
-
-std::string makeRule(const std::string &target,
-                     const std::vector<std::string> &sources) {
-  std::string rule = escapeForMake(target) + ":";
-  for (const std::string &source : sources)
-    rule += " \\\n  " + escapeForMake(source);
-  return rule + "\n";
 }
 
 } // namespace

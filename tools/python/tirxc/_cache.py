@@ -68,10 +68,18 @@ def _write(entry: Path, output: bytes, diagnostics: str, sources: dict[str, str]
         warnings.warn(f"cannot cache the compiled kernel: {error}", stacklevel=1)
 
 
+def _unescape(match: re.Match[str]) -> str:
+    backslashes, character = match.groups()
+    if not character:
+        return "$" if match[0] == "$$" else "="
+    return backslashes[: len(backslashes) // (4 if character == ";" else 2)] + character
+
+
 def _prerequisites(rule: str) -> list[Path]:
     """The files of a Make rule as tirxc writes it, one to a line."""
     lines = rule.removesuffix("\n").split(" \\\n  ")[1:]
-    return [Path(re.sub(r"\\(?=[ #:])|\$(?=\$)", "", line)).absolute() for line in lines]
+    escape = re.compile(r"(\\+)([ #:|;])|\$\$|\$\(strip =\)")
+    return [Path(escape.sub(_unescape, line)).absolute() for line in lines]
 
 
 def _build(arguments: Sequence[str | Path], extension: str) -> tuple[bytes, str, list[Path]]:
@@ -81,7 +89,7 @@ def _build(arguments: Sequence[str | Path], extension: str) -> tuple[bytes, str,
         result = _tool.run([*arguments, "-o", output, "--depfile", rule])
         if result.returncode:
             raise _tool.failure(result, CompileError)
-        return output.read_bytes(), result.stderr, _prerequisites(rule.read_text())
+        return output.read_bytes(), result.stderr, _prerequisites(os.fsdecode(rule.read_bytes()))
 
 
 def compile_to_ptx(source: Path, options: Sequence[str], include: Sequence[Path]) -> bytes:
