@@ -52,7 +52,7 @@ def test_explicit_kernel():
     assert report["launch"][1].strip() == "block (384, 1, 1), cluster (2, 1, 1)"
     assert report["warps"][-1].split() == ["8", "TMA", "loads"]
     barriers = [row.split()[2] for row in report["shared memory"] if row.endswith("mbarriers")]
-    assert barriers == ["ring.full.buf", "ring.empty.buf"]
+    assert barriers == ["ring.full", "ring.empty"]
 
 
 @pytest.mark.parametrize(("pitch", "conflicts"), [(32, 32 * 31), (33, 0)])

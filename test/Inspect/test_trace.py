@@ -66,8 +66,8 @@ def test_hopper_gemm(device, tmp_path):
     warps = read_warps(path)
     producer = Counter(event["name"] for event in warps[0, "warp 8: TMA loads"])
     consumer = Counter(event["name"] for event in warps[0, "warp 1: MMA"])
-    assert (producer["load tile"], producer["wait: ring.empty.buf"]) == (2, 6)
-    assert (consumer["multiply tile"], consumer["wait: ring.full.buf"]) == (2, 6)
+    assert (producer["load tile"], producer["wait: ring.empty"]) == (2, 6)
+    assert (consumer["multiply tile"], consumer["wait: ring.full"]) == (2, 6)
 
 
 @pytest.mark.parametrize("arch", ["sm_90a", "sm_100a"])

@@ -26,8 +26,9 @@ def test_a_race_gives_both_lines_and_the_buffer():
 
 def test_a_deadlock_quotes_the_wait():
     text = support.tirxc("run", FAULTS, "--entry", "starved", "--device", "sim", status=1).stderr
-    assert f"{FAULTS}:{line_of('the wait')}:5: error: deadlock: warps 0-1 of CTA 0" in text
+    assert f"{FAULTS}:{line_of('the wait')}:5: error: warps 0-1 of CTA 0" in text
     assert "`full[1]` for phase 0 (parity 0): it lacks 1 of 65 arrivals" in text
+    assert text.count("deadlock") == 1
     assert "# the wait\n    ^" in text
 
 

@@ -110,11 +110,13 @@ Finding Cluster::describeHang(std::string_view cause) const {
         return other.cta == group.cta && other.state == group.state &&
                other.instruction->site == group.instruction->site;
       });
-      (known != groups.end() ? *known : groups.emplace_back(group)).warps |=
-          1U << warp.index;
+      if (known == groups.end())
+        known = groups.insert(
+            std::ranges::upper_bound(groups, blameOf(group), {}, blameOf),
+            group);
+      known->warps |= 1U << warp.index;
     }
   }
-  std::ranges::stable_sort(groups, {}, blameOf);
   if (groups.empty())
     return {.kind = FindingKind::Livelock, .message = std::string(cause)};
 
@@ -127,7 +129,7 @@ Finding Cluster::describeHang(std::string_view cause) const {
   Finding finding = findingAt(
       grid.program, *groups[0].instruction,
       isDeadlock ? FindingKind::Deadlock : FindingKind::Livelock,
-      isDeadlock ? "deadlock: " + sentence(groups[0])
+      isDeadlock ? sentence(groups[0])
                  : concat({"the kernel does not end: ", sentence(groups[0]),
                            ", and ", cause}));
   for (size_t next = 1; next < groups.size(); ++next)
