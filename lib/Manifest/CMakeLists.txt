@@ -1,7 +1,7 @@
 find_package(nlohmann_json 3 REQUIRED)
 tirx_add_library(TirxManifest SOURCES Arguments.cpp CHeader.cpp CSpelling.cpp
-                 Cubin.cpp DType.cpp Embed.cpp
-                 Expr.cpp Json.cpp LaunchPlan.cpp Manifest.cpp TensorMap.cpp)
+                 Cubin.cpp DType.cpp Embed.cpp Expr.cpp Json.cpp LaunchPlan.cpp
+                 Manifest.cpp TensorMap.cpp Verify.cpp)
 target_link_libraries(TirxManifest
                       PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 

@@ -98,34 +98,6 @@ Fault checkBox(const TensorMapFields &fields) {
 
 } // namespace
 
-TensorMapType tensorMapTypeFor(DType dtype) {
-  switch (dtype) {
-  case DType::Int16:
-  case DType::UInt16:
-    return Type::UInt16;
-  case DType::Int32:
-    return Type::Int32;
-  case DType::UInt32:
-    return Type::UInt32;
-  case DType::Int64:
-    return Type::Int64;
-  case DType::UInt64:
-    return Type::UInt64;
-  case DType::Float16:
-    return Type::Float16;
-  case DType::BFloat16:
-    return Type::BFloat16;
-  case DType::Float32:
-    return Type::Float32;
-  case DType::Float64:
-    return Type::Float64;
-  case DType::Float4E2M1:
-    return Type::Packed16U4Align8B;
-  default:
-    return Type::UInt8;
-  }
-}
-
 int bitWidth(TensorMapType type) {
   constexpr std::array bits{8,  16, 32, 32, 64, 64, 16, 32,
                             64, 16, 32, 32, 32, 4,  4,  6};

@@ -3,8 +3,6 @@
 #ifndef TIRX_MANIFEST_TENSORMAP_H
 #define TIRX_MANIFEST_TENSORMAP_H
 
-#include "tirx/Manifest/DType.h"
-
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -80,9 +78,6 @@ struct TensorMapFields {
 
   bool operator==(const TensorMapFields &) const = default;
 };
-
-/// The type that moves elements of `dtype` unchanged.
-TensorMapType tensorMapTypeFor(DType dtype);
 
 /// The bits that an element takes in global memory.
 int bitWidth(TensorMapType type);
