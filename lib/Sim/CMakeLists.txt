@@ -1,7 +1,6 @@
 find_package(nlohmann_json 3 REQUIRED)
 find_package(Threads REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp Check/*.cpp Decode/*.cpp Isa/*.cpp
-     Machine/*.cpp Ptx/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 tirx_add_library(TirxSim SOURCES ${sources} LINK TirxManifest Threads::Threads)
 target_include_directories(TirxSim PRIVATE .)
 target_link_libraries(TirxSim
@@ -9,4 +8,3 @@ target_link_libraries(TirxSim
 # Registers are read as several types, and each operation must round once.
 target_compile_options(TirxSim PRIVATE -O2 -fno-strict-aliasing
                                        -ffp-contract=off -fno-math-errno)
-tirx_add_subdirectories()

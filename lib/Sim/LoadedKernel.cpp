@@ -4,7 +4,10 @@
 
 #include "Decode/Decoder.h"
 #include "Fault.h"
-#include "Units/Units.h"
+#include "Units/Tma/TensorMap.h"
+#include "Words.h"
+
+#include <algorithm>
 
 namespace tirx::sim {
 
@@ -71,13 +74,6 @@ void LoadedKernel::checkDirectives(const ptx::Function &entry) const {
     failAt(entry.line, 1,
            {"the cooperative launch has ", ctas, " CTAs, but only ", room,
             " fit on the GPU"});
-  if (uint64_t bytes = program.bytesPerWarp() *
-                       (volumeOf(plan.block) / warpSize + 1) *
-                       volumeOf(plan.cluster);
-      bytes > maxClusterBytes)
-    failAt(entry.line, 1,
-           {"the registers and local memory of one cluster take ", bytes >> 20,
-            " MB, but the simulator allows ", maxClusterBytes >> 20});
 }
 
 void LoadedKernel::passArguments(const ptx::Function &entry) {

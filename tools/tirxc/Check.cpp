@@ -8,7 +8,8 @@ namespace tirx::tool {
 Status CheckCommand::execute() const {
   LaunchOptions options = withDynamicDefinesAsInputs(launch);
   Program program = loadProgram(options.kernel, driver::Emit::Ptx);
-  Workload workload = makeWorkload(program.manifest, options);
+  Workload workload =
+      makeWorkload(program.manifest, options, /*outputs=*/{}, copiesUnderCheck);
   sim::Options settings = simulatorOptions(program, options);
   settings.schedules = schedules.value_or(settings.schedules);
   settings.countsBanks = stats;

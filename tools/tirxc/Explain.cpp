@@ -16,7 +16,8 @@ static std::string countBankConflicts(const LaunchOptions &options) {
     return result;
   };
   Program program = loadProgram(kernel, driver::Emit::Ptx);
-  Workload workload = makeWorkload(program.manifest, options);
+  Workload workload =
+      makeWorkload(program.manifest, options, /*outputs=*/{}, copiesUnderCheck);
   sim::Options settings = simulatorOptions(program, options);
   settings.schedules = 1;
   settings.countsBanks = true;

@@ -17,8 +17,8 @@ KernelOptions referenceOptions(const KernelOptions &kernel,
                                const std::string &entry,
                                const std::string &arch) {
   const driver::CompileOptions &source = kernel.source;
-  return {{source.path, entry, source.defines, source.dynamicExtents,
-           source.includeDirs},
+  return {{{source.path, entry, source.defines, source.dynamicExtents,
+            source.includeDirs}},
           arch};
 }
 

@@ -154,7 +154,8 @@ Status RunCommand::execute() const {
   // The log is none of the user's parameters.
   if (tracePath)
     manifest.parameters.pop_back();
-  Workload workload = makeWorkload(manifest, options, outputs);
+  Workload workload =
+      makeWorkload(manifest, options, outputs, /*copies=*/against ? 2 : 1);
   std::optional<Reference> reference;
   if (against) {
     KernelOptions kernel =

@@ -67,6 +67,10 @@ sim::Outcome simulate(Simulator simulator, const Program &program,
   std::list<std::vector<uint8_t>> scratchBytes;
   request.allocateScratch = [&](const manifest::Scratch &scratch,
                                 uint64_t bytes) {
+    uint64_t total = bytes;
+    for (const sim::Memory::Buffer &buffer : memory.getBuffers())
+      total += buffer.bytes.size();
+    requireMemory(total >> 20, simulator == sim::check ? copiesUnderCheck : 1);
     return memory.add(scratch.name, scratchBytes.emplace_back(bytes, 0xff),
                       scratch.zeroed ? sim::Contents::Defined
                                      : sim::Contents::Undefined);

@@ -12,6 +12,9 @@ namespace tirx::tool {
 /// sim::run or sim::check.
 using Simulator = sim::Outcome (*)(const sim::Launch &, const sim::Options &);
 
+/// sim::check saves every buffer, to start each schedule from.
+constexpr int copiesUnderCheck = 2;
+
 sim::Options simulatorOptions(const Program &program,
                               const LaunchOptions &launch);
 

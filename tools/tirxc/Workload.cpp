@@ -90,7 +90,7 @@ public:
       : manifest(manifest), options(options), outputs(outputs),
         values(manifest.parameters.size()) {}
 
-  Workload build();
+  Workload build(int copies);
 
 private:
   void checkOutputs() const;
@@ -98,7 +98,7 @@ private:
   void readFiles();
   void bindStrides(const Parameter &parameter);
   void requireSizes();
-  void requireMemory() const;
+  int64_t countMebibytes() const;
   void makeBuffer(const Parameter &parameter, Value &value) const;
   [[noreturn]] void unknownName(const std::string &name) const;
 
@@ -109,14 +109,14 @@ private:
   manifest::Bindings bindings;
 };
 
-Workload WorkloadBuilder::build() {
+Workload WorkloadBuilder::build(int copies) {
   checkOutputs();
   readNumbers();
   readFiles();
   for (const Parameter &parameter : manifest.parameters)
     bindStrides(parameter);
   requireSizes();
-  requireMemory();
+  requireMemory(countMebibytes(), copies);
   for (size_t i = 0; i < values.size(); ++i)
     if (manifest.parameters[i].isBuffer())
       makeBuffer(manifest.parameters[i], values[i]);
@@ -211,19 +211,13 @@ void WorkloadBuilder::requireSizes() {
   }
 }
 
-/// The system may grant more than it has, and then kill the process.
-void WorkloadBuilder::requireMemory() const {
-  constexpr int64_t mebibyte = 1 << 20;
-  int64_t needed = 0;
+int64_t WorkloadBuilder::countMebibytes() const {
+  int64_t total = 0;
   for (const Parameter &parameter : manifest.parameters)
     if (parameter.isBuffer())
-      needed += *bytesSpanned(valueOrStop(expectedType(parameter, bindings))) /
-                mebibyte;
-  int64_t present =
-      ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / mebibyte;
-  if (needed > present)
-    stop(Status::MissingTool, "the buffers take ", needed,
-         " MiB, but this machine has ", present);
+      total +=
+          *bytesSpanned(valueOrStop(expectedType(parameter, bindings))) >> 20;
+  return total;
 }
 
 void WorkloadBuilder::makeBuffer(const Parameter &parameter,
@@ -253,6 +247,14 @@ void WorkloadBuilder::makeBuffer(const Parameter &parameter,
 
 } // namespace
 
+void requireMemory(int64_t mebibytes, int copies) {
+  int64_t present = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) >> 20;
+  if (mebibytes * copies > present)
+    stop(Status::MissingTool, "the buffers take ", mebibytes, " MiB",
+         copies > 1 ? concat(" and are kept ", copies, " times") : "",
+         ", but this machine has ", present);
+}
+
 LaunchOptions withDynamicDefinesAsInputs(LaunchOptions options) {
   Assignments &defines = options.kernel.source.defines;
   for (const eval::DynamicExtent &extent :
@@ -270,9 +272,9 @@ LaunchOptions withDynamicDefinesAsInputs(LaunchOptions options) {
 }
 
 Workload makeWorkload(const manifest::Manifest &manifest,
-                      const LaunchOptions &options,
-                      const Assignments &outputs) {
-  return WorkloadBuilder(manifest, options, outputs).build();
+                      const LaunchOptions &options, const Assignments &outputs,
+                      int copies) {
+  return WorkloadBuilder(manifest, options, outputs).build(copies);
 }
 
 } // namespace tirx::tool

@@ -30,11 +30,15 @@ struct Workload {
 /// definition into an input.
 LaunchOptions withDynamicDefinesAsInputs(LaunchOptions options);
 
+/// Stops the command unless the machine can hold that many copies of the
+/// buffers. The system may grant more than it has, and then kill the process.
+void requireMemory(int64_t mebibytes, int copies);
+
 /// Loads the inputs. Buffers that only `outputs` names are poisoned, and the
-/// rest are random.
+/// rest are random. The caller will hold `copies` of them.
 Workload makeWorkload(const manifest::Manifest &manifest,
                       const LaunchOptions &options,
-                      const Assignments &outputs = {});
+                      const Assignments &outputs = {}, int copies = 1);
 
 } // namespace tirx::tool
 

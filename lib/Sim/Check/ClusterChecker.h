@@ -198,6 +198,8 @@ private:
   void touchMemory(Touch &touch);
   void touchTmem(Touch &touch, const TmemBlock &block);
   void touchLine(Touch &touch, Line &line);
+
+  // In Banks.cpp.
   void countBanks(const Warp &warp, const LaneAccess &access);
 
   // In Conflicts.cpp.

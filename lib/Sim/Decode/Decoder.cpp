@@ -4,10 +4,10 @@
 
 #include "Decode/Form.h"
 #include "Isa/InstructionSet.h"
+#include "Machine/Grid.h"
 
 #include <algorithm>
 #include <charconv>
-#include <filesystem>
 #include <ranges>
 
 namespace tirx::sim {
@@ -72,93 +72,28 @@ std::vector<uint32_t> Decoder::findTargets(const ptx::Operand &operand) {
   return {findLabel(operand)};
 }
 
-static bool isSame(const manifest::SourceLocation &listed,
-                   const Location &actual) {
-  return listed.line == actual.line && listed.column == actual.column &&
-         actual.file.ends_with(listed.file);
-}
-
-static Note describe(const manifest::InlinedCall &call) {
-  const auto &[file, line, column] = call.callSite;
-  return {concat({"in `", call.callee, "`, called from here"}),
-          {file, uint32_t(line), uint32_t(column)}};
-}
-
-/// The calls that the debug table lists for code at `location`.
-static std::vector<Note> findInlinedCalls(const manifest::DebugTable &debug,
-                                          const Location &location) {
-  std::vector<Note> notes;
-  for (const manifest::InlineChain &chain : debug.inlineChains) {
-    if (!isSame(chain.location, location))
-      continue;
-    // Two chains for one place cannot be told apart.
-    if (!notes.empty())
-      return {};
-    std::ranges::transform(chain.calls, std::back_inserter(notes), describe);
-  }
-  return notes;
-}
-
-/// Names the callee if the debug table has a call at `location`.
-static Note describeCall(const manifest::DebugTable *debug,
-                         const Location &location) {
-  if (debug)
-    for (const manifest::InlineChain &chain : debug->inlineChains)
-      for (const manifest::InlinedCall &call : chain.calls)
-        if (isSame(call.callSite, location))
-          return {describe(call).message, location};
-  return {"called from here", location};
-}
-
-/// A path stays as it is written unless the file is found.
-void Decoder::resolve(Location &location) {
-  auto [known, isNew] = paths.try_emplace(location.file, location.file);
-  if (isNew) {
-    std::filesystem::path path =
-        std::filesystem::path(launch.sourceDirectory) / location.file;
-    std::error_code error;
-    if (std::filesystem::is_regular_file(path, error))
-      known->second = path.lexically_normal();
-  }
-  location.file = known->second;
-}
-
-uint32_t Decoder::findSite(const ptx::Statement &statement) {
-  std::vector<ptx::SourcePosition> chain = statement.source;
-  if (chain.empty())
-    chain.push_back({~0U, statement.line, statement.column});
-  auto [known, isNew] = sites.try_emplace(chain, program.sites.size());
-  if (!isNew)
-    return known->second;
-
-  auto locate = [&](const ptx::SourcePosition &position) -> Location {
-    auto file = module.files.find(position.file);
-    if (file == module.files.end())
-      return {launch.ptxPath, statement.line, statement.column};
-    return {file->second, position.line, position.column};
-  };
-  Site site{locate(chain[0])};
-  for (size_t index = 1; index < chain.size(); ++index)
-    site.calls.push_back(describeCall(launch.debug, locate(chain[index])));
-  if (site.calls.empty() && launch.debug)
-    site.calls = findInlinedCalls(*launch.debug, site.location);
-  if (site.location.file != launch.ptxPath)
-    resolve(site.location);
-  for (Note &call : site.calls)
-    resolve(call.location);
-  program.sites.push_back(std::move(site));
-  return known->second;
+/// Inlining multiplies all of these, so they are checked as they grow.
+void Decoder::checkLimits(const ptx::Statement &statement) const {
+  constexpr size_t maxInstructions = 4 << 20;
+  constexpr uint64_t maxClusterBytes = 512 << 20;
+  if (std::max(program.code.size(), labels.size()) >= maxInstructions)
+    failAt(statement.line, statement.column,
+           {"the kernel reaches the limit of ", maxInstructions,
+            " instructions or labels"});
+  uint64_t warps = (volumeOf(launch.plan.block) / warpSize + 1) *
+                   volumeOf(launch.plan.cluster);
+  if (program.bytesPerWarp() * warps > maxClusterBytes)
+    failAt(statement.line, statement.column,
+           {"the registers and local memory of one cluster take more than the ",
+            maxClusterBytes >> 20, " MB that the simulator allows"});
 }
 
 void Decoder::decodeInstruction(const ptx::Statement &statement) {
-  constexpr size_t maxInstructions = 4 << 20;
-  if (program.code.size() > maxInstructions)
-    failAt(statement.line, statement.column,
-           {"the kernel has more than ", maxInstructions, " instructions"});
   Form form(*this, statement);
   decodeForm(form);
   program.code.push_back(form.finish());
   program.code.back().site = findSite(statement);
+  checkLimits(statement);
 }
 
 void Decoder::bindArguments(Scope &scope,
@@ -192,6 +127,7 @@ bool Decoder::inlineCall(const ptx::Statement &call) {
   if (std::ranges::count(callers, &callee) || callers.size() > maxCallDepth)
     failAt(call.line, call.column,
            {"the simulator does not model the recursive call of `", name, "`"});
+  checkLimits(call);
 
   Scope scope;
   bindArguments(scope, callee.results, results, call);

@@ -77,13 +77,16 @@ private:
 
   uint32_t createLabel();
   uint32_t findLabel(const ptx::Operand &operand);
-  void resolve(Location &location);
-  uint32_t findSite(const ptx::Statement &statement);
+  void checkLimits(const ptx::Statement &statement) const;
   void decodeBlock(const ptx::Statement &block);
   void decodeInstruction(const ptx::Statement &statement);
   bool inlineCall(const ptx::Statement &call);
   void bindArguments(Scope &scope, const std::vector<ptx::Variable> &formals,
                      const ptx::Operand *actuals, const ptx::Statement &call);
+
+  // In Sites.cpp.
+  void resolve(Location &location);
+  uint32_t findSite(const ptx::Statement &statement);
 
   const ptx::Module &module;
   const Launch &launch;
@@ -104,6 +107,7 @@ private:
   /// The next free word for a predicate; they are packed 32 to a row.
   uint32_t nextPredicate = 0;
   uint32_t dynamicAlignment = 16;
+  uint64_t globalBytes = 0;
 };
 
 } // namespace tirx::sim

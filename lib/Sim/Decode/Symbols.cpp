@@ -113,20 +113,26 @@ std::optional<Placement> Decoder::findVariable(std::string_view name) {
 }
 
 Placement Decoder::place(const ptx::Variable &variable) {
-  constexpr uint64_t maxStaticBytes = 512 << 10;
+  constexpr uint64_t maxStaticBytes = 512 << 10, maxGlobalBytes = 512 << 20;
   uint64_t bytes = variable.elements * typeOf(variable).bytes();
-  auto append = [&](uint32_t &end) {
-    uint64_t address = alignUp(end, alignmentOf(variable));
-    if (address + bytes > maxStaticBytes)
+  auto requireRoom = [&](uint64_t end, uint64_t limit) {
+    if (end > limit)
       failAt(variable.line, variable.column,
              {"`", variable.name, "` does not fit in ", variable.space,
-              " memory"});
+              " memory, of which the simulator allows ", limit, " bytes"});
+  };
+  auto append = [&](uint32_t &end) {
+    uint64_t address = alignUp(end, alignmentOf(variable));
+    requireRoom(address + bytes, maxStaticBytes);
     end = address + bytes;
     return uint32_t(address);
   };
 
-  if (variable.space == "global")
+  if (variable.space == "global") {
+    globalBytes += bytes;
+    requireRoom(globalBytes, maxGlobalBytes);
     return {Space::Global, memory.allocate(variable.name, bytes), bytes};
+  }
   if (variable.space == "const") {
     uint32_t end = memory.sizeOf(Window::Const);
     uint32_t address = append(end);
@@ -137,6 +143,7 @@ Placement Decoder::place(const ptx::Variable &variable) {
   if (variable.space != "shared")
     return {Space::Local, append(program.localBytes), bytes};
   if (!variable.elements) {
+    requireRoom(alignmentOf(variable), maxStaticBytes);
     dynamicAlignment =
         std::max<uint32_t>(dynamicAlignment, alignmentOf(variable));
     return {Space::Shared, 0, 0, /*isDynamic=*/true};

@@ -35,8 +35,8 @@ void decodeForm(Form &form) {
          {addAtomicInstructions, addBarrierInstructions, addBitInstructions,
           addCallInstructions, addCollectiveInstructions,
           addComparisonInstructions, addControlInstructions,
-          addConversionInstructions, addCopyInstructions, addFloatInstructions,
-          addIntegerInstructions, addMBarrierInstructions,
+          addConversionInstructions, addCopyInstructions, addFenceInstructions,
+          addFloatInstructions, addIntegerInstructions, addMBarrierInstructions,
           addMemoryInstructions, addMoveInstructions, addUnitInstructions})
       add(set);
     return set;

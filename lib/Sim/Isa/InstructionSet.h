@@ -33,6 +33,7 @@ void addComparisonInstructions(InstructionSet &set);
 void addControlInstructions(InstructionSet &set);
 void addConversionInstructions(InstructionSet &set);
 void addCopyInstructions(InstructionSet &set);
+void addFenceInstructions(InstructionSet &set);
 void addFloatInstructions(InstructionSet &set);
 void addIntegerInstructions(InstructionSet &set);
 void addMBarrierInstructions(InstructionSet &set);

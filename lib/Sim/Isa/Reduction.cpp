@@ -7,8 +7,12 @@
 
 namespace tirx::sim {
 
+Reduction::Op Reduction::decodeOp(Form &form) {
+  return Op(form.require("add min max and or xor inc dec"));
+}
+
 Reduction Reduction::decode(Form &form) {
-  auto op = Op(form.require("add min max and or xor inc dec exch"));
+  Op op = decodeOp(form);
   form.ignore("noftz");
   return {op, &form.type(op <= Op::Max
                              ? "u32 u64 s32 s64 f16 f16x2 bf16 bf16x2 f32 f64"
@@ -51,11 +55,9 @@ static uint64_t combineIntegers(const Reduction &reduction, uint64_t a,
   case Inc:
     return a >= b ? 0 : a + 1;
   case Dec:
-    return !a || a > b ? b : a - 1;
-  case Exchange:
     break;
   }
-  return b;
+  return !a || a > b ? b : a - 1;
 }
 
 uint64_t Reduction::apply(uint8_t *target, uint64_t operand) const {

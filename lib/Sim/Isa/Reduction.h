@@ -8,8 +8,9 @@
 namespace tirx::sim {
 
 struct Reduction {
-  enum class Op : uint8_t { Add, Min, Max, And, Or, Xor, Inc, Dec, Exchange };
+  enum class Op : uint8_t { Add, Min, Max, And, Or, Xor, Inc, Dec };
 
+  static Op decodeOp(Form &form);
   /// Takes the operation, `.noftz` and the type.
   static Reduction decode(Form &form);
   /// Combines the element at `target` with `operand`; returns the old element.

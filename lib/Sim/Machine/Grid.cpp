@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <system_error>
 #include <thread>
 
 #include <sched.h>
@@ -158,9 +159,15 @@ void Grid::work() {
 
 std::string Grid::run(const std::function<void(double)> &onProgress) {
   uint64_t count = options.threads > 0 ? options.threads : countCores();
-  std::vector<std::thread> threads(std::min(count, capacity));
-  for (std::thread &thread : threads)
-    thread = std::thread([this] { work(); });
+  std::vector<std::thread> threads;
+  try {
+    while (threads.size() < std::min(count, capacity))
+      threads.emplace_back([this] { work(); });
+  } catch (const std::system_error &) {
+    // The host allows no more threads.
+    if (threads.empty())
+      work();
+  }
 
   if (onProgress) {
     std::unique_lock lock(mutex);

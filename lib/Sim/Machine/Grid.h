@@ -24,8 +24,6 @@ namespace tirx::sim {
 class Cluster;
 class GlobalChecker;
 
-/// The host memory for the registers and local memory of one cluster.
-constexpr uint64_t maxClusterBytes = 512 << 20;
 /// What a launch prints beyond this is dropped.
 constexpr uint64_t maxPrintedBytes = 64 << 20;
 

@@ -20,6 +20,12 @@ void addNote(Finding &finding, const Program &program,
                        site.calls.end());
 }
 
+static auto orderOf(const Finding &finding) {
+  return std::tuple(finding.severity != Severity::Error,
+                    std::string_view(finding.location.file),
+                    finding.location.line, finding.kind);
+}
+
 void Reporter::add(Finding finding) {
   auto placeOf = [](const Location &location) {
     return Place(location.file, location.line, location.column);
@@ -33,23 +39,15 @@ void Reporter::add(Finding finding) {
       places.insert(placeOf(note.location));
   }
   std::scoped_lock lock(mutex);
-  if (seen.emplace(finding.kind, finding.severity, std::move(places)).second)
-    findings.push_back(std::move(finding));
+  if (!seen.emplace(finding.kind, finding.severity, std::move(places)).second)
+    return;
+  auto next = std::ranges::upper_bound(findings, orderOf(finding), {}, orderOf);
+  findings.insert(next, std::move(finding));
 }
 
 void Reporter::addOutOfMemory() {
   add({.kind = FindingKind::InvalidPtx,
        .message = "the host has too little memory to simulate this launch"});
-}
-
-std::vector<Finding> Reporter::take() {
-  auto key = [](const Finding &finding) {
-    return std::tuple(finding.severity != Severity::Error,
-                      std::string_view(finding.location.file),
-                      finding.location.line, finding.kind);
-  };
-  std::ranges::stable_sort(findings, {}, key);
-  return std::move(findings);
 }
 
 } // namespace tirx::sim

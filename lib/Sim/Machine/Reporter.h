@@ -25,7 +25,7 @@ public:
   void add(Finding finding);
   void addOutOfMemory();
   /// Errors first, then by place.
-  std::vector<Finding> take();
+  std::vector<Finding> take() { return std::move(findings); }
 
 private:
   using Place = std::tuple<std::string, uint32_t, uint32_t>;

@@ -50,10 +50,10 @@ void Cluster::runWarp(Warp &warp) {
                                               : greedyShare;
   uint64_t start = steps;
   running = &warp;
-  Turn turn = warp.run(quantum);
+  warp.run(quantum);
   busy |= lastPoll <= start || lastProgress > start;
-  rested[warp.id] = order == Order::Fair || turn == Turn::Polled ||
-                    steps - start >= greedyShare;
+  rested[warp.id] =
+      order == Order::Fair || warp.hasPolled() || steps - start >= greedyShare;
 
   if (grid.schedule.completion == Completion::Earliest)
     while (queue.size())
@@ -150,9 +150,10 @@ void Cluster::report(const Finding &finding) {
   const Warp &warp = active ? *active->warp : *running;
   const Instruction &instruction =
       active ? *active->instruction : warp.getInstruction();
-  grid.reporter.add(findingAt(
-      grid.program, instruction, finding.kind,
-      concat({describeActor(warp, instruction), " ", finding.message})));
+  grid.reporter.add(
+      findingAt(grid.program, instruction, finding.kind,
+                concat({"`", instruction.getName(), "` in warp ", warp.index,
+                        " of ", warp.cta.describe(), " ", finding.message})));
 }
 
 Slice Cluster::advance() {

@@ -22,14 +22,6 @@ Warp::Warp(Cta &cta, unsigned index, LaneMask lanes)
       set(special.reg, lane, special.value(*this, lane, special.argument));
 }
 
-std::string Warp::describe() const {
-  return concat({"warp ", index, " of ", cta.describe()});
-}
-
-std::string describeActor(const Warp &warp, const Instruction &instruction) {
-  return concat({"`", instruction.getName(), "` in ", warp.describe()});
-}
-
 bool Warp::isUniform(Reg reg, LaneMask lanes) {
   uint64_t value = get(reg, firstLane(lanes)), differences = 0;
   for (unsigned lane : EachBit{lanes})
@@ -153,8 +145,7 @@ void Warp::release(Wait wait) {
   wake(wait);
 }
 
-bool Warp::timeOut(Wait::Kind kind) {
-  bool found = false;
+void Warp::timeOut(Wait::Kind kind) {
   for (Strand &strand : strands) {
     if (strand.wait.kind != kind)
       continue;
@@ -165,19 +156,12 @@ bool Warp::timeOut(Wait::Kind kind) {
     else
       impatient |= strand.lanes;
     awaken(strand);
-    found = true;
   }
-  return found;
-}
-
-void Warp::yield(Turn reason) {
-  yielded = reason;
-  disturbed = true;
 }
 
 void Warp::poll() {
   cluster.notePoll();
-  yield(Turn::Polled);
+  polled = disturbed = true;
 }
 
 /// Puts a runnable strand first, merged with those at the same instruction.
@@ -234,21 +218,17 @@ bool Warp::gather() {
   return !disturbed;
 }
 
-Turn Warp::run(unsigned quantum) {
+void Warp::run(unsigned quantum) {
   // Strands take turns too, so that one cannot starve the others.
   if (strands.size() > 1) {
     std::rotate(strands.begin(), strands.begin() + 1, strands.end());
     disturbed = true;
   }
-  yielded.reset();
+  polled = false;
   const Instruction *code = program.code.data();
   for (; quantum; --quantum) {
-    if (disturbed) {
-      if (!selectStrand())
-        return Turn::Stopped;
-      if (yielded)
-        return *yielded;
-    }
+    if (disturbed && (polled || !selectStrand()))
+      break;
     instruction = code + strands[0].pc;
     if ((instruction->isJoin || instruction->members) &&
         (strands.size() > 1 || !joins.empty()) && !gather())
@@ -262,7 +242,7 @@ Turn Warp::run(unsigned quantum) {
       checker->execute(*this);
     instruction->operation->execute(*this, lanes);
   }
-  return selectStrand() ? yielded.value_or(Turn::Preempted) : Turn::Stopped;
+  polled &= selectStrand();
 }
 
 } // namespace tirx::sim

@@ -14,8 +14,6 @@
 #include "Machine/Access.h"
 #include "Machine/AsyncQueue.h"
 
-#include <string>
-
 namespace tirx::sim {
 
 class Checker;
@@ -64,22 +62,19 @@ struct Strand {
 /// What a sleeping strand does when it wakes.
 enum class Resume : uint8_t { Retry, Continue };
 
-/// Why a warp's turn ended.
-enum class Turn : uint8_t { Stopped, Preempted, Polled };
-
 class Warp {
 public:
   Warp(Cta &cta, unsigned index, LaneMask lanes);
 
   /// Executes at most `quantum` instructions.
-  Turn run(unsigned quantum);
+  void run(unsigned quantum);
+  /// Whether the last run ended because the warp polled.
+  bool hasPolled() const { return polled; }
   bool isRunnable() const { return runnable; }
   LaneMask getLiveLanes() const { return live; }
   const std::vector<Strand> &getStrands() const { return strands; }
   /// The one being executed, or else the last one.
   const Instruction &getInstruction() const { return *instruction; }
-  /// Gives, for example, "warp 3 of CTA 17".
-  std::string describe() const;
 
   // Registers.
 
@@ -135,7 +130,7 @@ public:
   /// work touches registers. To `check` it lasts until it is waited for.
   Ticket issueNow(Engine engine, LaneMask lanes);
   /// For Copy, BulkWrite and Wgmma. The last waits for the whole warpgroup,
-  /// whose four warps share each operation.
+  /// whose four warps must exist; they share each operation.
   void commitGroup(Engine engine, LaneMask lanes);
   /// Completes all but the newest `allowed` groups.
   void waitForGroups(Engine engine, LaneMask lanes, uint64_t allowed);
@@ -152,11 +147,10 @@ public:
   void wake(Wait wait);
   /// The same for lanes that would retry, but whose work has been done.
   void release(Wait wait);
-  /// Ends the waits of this kind; returns whether there were any.
-  bool timeOut(Wait::Kind kind);
-  /// Ends the turn after this instruction.
-  void yield(Turn reason);
-  /// The warp is looking for a change that others must make.
+  /// Ends the waits of this kind.
+  void timeOut(Wait::Kind kind);
+  /// The warp is looking for a change that others must make, so its turn ends
+  /// after this instruction.
   void poll();
 
   Cta &cta;
@@ -204,11 +198,8 @@ private:
   bool runnable = true;
   /// Whether the first strand may have stopped.
   bool disturbed = false;
-  std::optional<Turn> yielded;
+  bool polled = false;
 };
-
-/// Gives, for example, "`st` in warp 3 of CTA 17".
-std::string describeActor(const Warp &warp, const Instruction &instruction);
 
 } // namespace tirx::sim
 

@@ -37,12 +37,7 @@ void Warp::issue(Engine engine, LaneMask lanes,
 
 void Warp::meetWarpgroup(LaneMask lanes) {
   constexpr unsigned size = 4;
-  unsigned first = index / size * size;
-  if (first + size > cta.warps.size())
-    fail(FindingKind::IllegalInstruction,
-         {"needs a whole warpgroup, but the CTA has ",
-          counted(int64_t(cta.warps.size()), "warp")});
-  std::span<Warp *const> group(&cta.warps[first], size);
+  std::span<Warp *const> group(&cta.warps[index / size * size], size);
   Wait wait{Wait::Kind::Warpgroup};
   sleep(lanes, wait, Resume::Continue);
   if (!std::ranges::all_of(group,

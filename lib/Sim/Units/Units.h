@@ -4,7 +4,6 @@
 #define TIRX_LIB_SIM_UNITS_UNITS_H
 
 #include "Isa/InstructionSet.h"
-#include "tirx/Manifest/TensorMap.h"
 
 namespace tirx::sim {
 
@@ -23,9 +22,6 @@ void addTmemMmaInstructions(InstructionSet &set);
 void addTmemOrderInstructions(InstructionSet &set);
 void addTmemTransferInstructions(InstructionSet &set);
 void addWgmmaInstructions(InstructionSet &set);
-
-/// Writes the `manifest::tensorMapBytes` bytes that a kernel is given.
-void encodeTensorMap(const manifest::TensorMapFields &fields, uint8_t *bytes);
 
 } // namespace tirx::sim
 

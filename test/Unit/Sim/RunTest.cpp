@@ -23,6 +23,8 @@ TEST_CASE("what is not modelled is an error that names it") {
   CHECK_THAT(faultOf({"add.s32 %r0, %r1, %d0;"}),
              Contains("`%d0` has 64 bits, not 32"));
   CHECK_THAT(faultOf({"mov.u32 %r0, %pm0;"}), Contains("`%pm0`"));
+  CHECK_THAT(faultOf({"red.global.exch.b32 [%data], 1;"}),
+             Contains("only with one of `add min max and or xor inc dec`"));
   CHECK_THAT(faultOf({"bra nowhere;"}), Contains("no label `nowhere`"));
   CHECK_THAT(faultOf({"add.f32x2 %d0, %d1, %d2;"}),
              Contains("sm_90 does not have"));

@@ -1,7 +1,8 @@
 //===- HostKernels.h - The loops that need to be vectorized -----*- C++ -*-===//
 //
-// Each is compiled for several generations of processor, and the loader picks
-// one. Products are exact and sums keep their order, so all give the same bits.
+// The hottest are compiled for several generations of processor, and the loader
+// picks one. Products are exact and sums keep their order, so all give the same
+// bits.
 //
 //===----------------------------------------------------------------------===//
 

@@ -4,9 +4,8 @@
 
 #include "Fault.h"
 
-#include <optional>
-
 #include <bit>
+#include <optional>
 
 namespace tirx::sim {
 namespace {

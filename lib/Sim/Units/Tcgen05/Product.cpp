@@ -102,8 +102,7 @@ static void readTmem(const Ticket &ticket, Cta &cta, const Operand &operand,
   fill(panel, operand, std::span(bytes).first(quarter.rows * Panel::lineBytes));
 }
 
-/// The factors of line i lie in the quarter's lane i % 32, and in column i
-/// / 32.
+/// The factors of line i lie in column i / 32 of the quarter's lane i % 32.
 static std::vector<float> readFactors(const Ticket &ticket, Cta &cta,
                                       const TmemProduct &product,
                                       const Quarter &quarter,

@@ -61,10 +61,6 @@ void deposit(Cluster &cluster, const std::optional<Reduction> &reduction,
     reduction->apply(target + offset, loadBytes(source + offset, size));
 }
 
-Reduction::Op takeReductionOp(Form &form) {
-  return Reduction::Op(form.require("add min max and or xor inc dec"));
-}
-
 std::optional<Reduction> findGlobalReduction(Reduction::Op op,
                                              const Type &type) {
   using enum Reduction::Op;

@@ -53,9 +53,6 @@ inline AccessKind kindOfDeposit(const std::optional<Reduction> &reduction) {
   return reduction ? AccessKind::Update : AccessKind::Write;
 }
 
-/// Takes the operation of a `cp.reduce`.
-Reduction::Op takeReductionOp(Form &form);
-
 /// Absent if the hardware cannot reduce global memory in this way.
 std::optional<Reduction> findGlobalReduction(Reduction::Op op,
                                              const Type &type);

@@ -101,7 +101,7 @@ static void decodeReduce(Form &form) {
   if (direction.from != Space::Shared)
     form.reject({"its source must be in `.shared::cta`"});
   bool isGlobal = direction.to == Space::Global;
-  Reduction::Op op = takeReductionOp(form);
+  Reduction::Op op = Reduction::decodeOp(form);
   const Type &type =
       form.type(isGlobal ? "b32 u32 s32 b64 u64 s64 f16 bf16 f32 f64"
                          : "b32 u32 s32 u64");

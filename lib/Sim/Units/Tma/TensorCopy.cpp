@@ -168,7 +168,7 @@ static void decodeReduce(Form &form) {
   form.ignoreCachePolicy();
   if (Direction::decode(form).to != Space::Global)
     form.reject({"its target must lie in `.global`"});
-  decodeStore(form, takeReductionOp(form));
+  decodeStore(form, Reduction::decodeOp(form));
 }
 
 static void decodePrefetch(Form &form) {

@@ -4,7 +4,6 @@
 
 #include "Fault.h"
 #include "Machine/GlobalMemory.h"
-#include "Units/Units.h"
 
 #include <algorithm>
 

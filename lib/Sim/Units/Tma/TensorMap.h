@@ -32,6 +32,9 @@ struct TensorMapBytes {
 };
 static_assert(sizeof(TensorMapBytes) <= manifest::tensorMapBytes);
 
+/// Writes the `manifest::tensorMapBytes` bytes that a kernel is given.
+void encodeTensorMap(const manifest::TensorMapFields &fields, uint8_t *bytes);
+
 /// Throws a Fault unless the bytes make a valid map.
 manifest::TensorMapFields decodeTensorMap(const uint8_t *bytes);
 
