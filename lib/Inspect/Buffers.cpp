@@ -1,7 +1,8 @@
 //===- Buffers.cpp - Finding the buffer whose layout is asked for ---------===//
 
 #include "Describe.h"
-#include "Text.h"
+#include "Svg.h"
+#include "Table.h"
 
 #include "tirx/Automatic/Ops.h"
 #include "tirx/Driver/Hooks.h"

@@ -1,4 +1,5 @@
 tirx_add_library(
   TirxInspect MLIR
-  SOURCES Buffers.cpp Explain.cpp Instrument.cpp LayoutPicture.cpp Timeline.cpp
+  SOURCES Buffers.cpp Describe.cpp Explain.cpp Instrument.cpp LayoutPicture.cpp
+          Timeline.cpp
   LINK TirxDriver)

@@ -1,7 +1,8 @@
 //===- LayoutPicture.cpp - Which thread, bank or cell holds an element ----===//
 
 #include "Describe.h"
-#include "Text.h"
+#include "Svg.h"
+#include "Table.h"
 
 using namespace mlir;
 

@@ -1,6 +1,6 @@
 //===- Timeline.cpp - From a log of events to Perfetto and SVG ------------===//
 
-#include "Text.h"
+#include "Svg.h"
 
 #include "tirx/Inspect/Trace.h"
 

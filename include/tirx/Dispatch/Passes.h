@@ -1,5 +1,4 @@
-//===- Passes.h - The pass that picks instructions ------------------*- C++
-//-*-===//
+//===- Passes.h - The pass that picks instructions --------------*- C++ -*-===//
 
 #ifndef TIRX_DISPATCH_PASSES_H
 #define TIRX_DISPATCH_PASSES_H

@@ -1,39 +1,15 @@
-//===- Text.h - Tables and SVG ----------------------------------*- C++ -*-===//
+//===- Svg.h - Pictures of boxes and text -----------------------*- C++ -*-===//
 
-#ifndef TIRX_LIB_INSPECT_TEXT_H
-#define TIRX_LIB_INSPECT_TEXT_H
+#ifndef TIRX_LIB_INSPECT_SVG_H
+#define TIRX_LIB_INSPECT_SVG_H
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
 #include <string>
-#include <vector>
 
 namespace tirx::inspect {
-
-using Row = std::vector<std::string>;
-
-/// Pads the cells into indented columns, the first `numbers` to the right.
-inline std::string formatTable(const std::vector<Row> &rows,
-                               size_t numbers = 0) {
-  std::vector<size_t> widths;
-  for (const Row &row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (auto [width, cell] : llvm::zip(widths, row))
-      width = std::max(width, cell.size());
-  }
-  std::string text;
-  for (const Row &row : rows) {
-    std::string line;
-    for (auto [column, cell] : llvm::enumerate(row)) {
-      std::string padding(widths[column] - cell.size(), ' ');
-      line += "  " + (column < numbers ? padding + cell : cell + padding);
-    }
-    text += llvm::StringRef(line).rtrim().str() + "\n";
-  }
-  return text;
-}
 
 inline std::string asUtf8(llvm::StringRef text) {
   return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
@@ -109,4 +85,4 @@ private:
 
 } // namespace tirx::inspect
 
-#endif // TIRX_LIB_INSPECT_TEXT_H
+#endif // TIRX_LIB_INSPECT_SVG_H
