@@ -30,6 +30,7 @@ void setKey(Interpreter &interp, Dict *dict, Value key, Value value) {
     *slot = value;
     return;
   }
+  interp.checkLength(dict->entries.size() + 1);
   interp.chargeMemory(4 * sizeof(Value));
   size_t hash = hashOf(interp, key);
   dict->index.emplace(hash, dict->entries.size());

@@ -47,11 +47,15 @@ def machine_code(cubin):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("noyau é 核 (1).tirx", CLEAN), ("scale.py", CLEAN + HOST_CODE)],
-    ids=["path", "py"],
+    [
+        ("noyau é 核 (1).tirx", CLEAN),
+        ("scale.py", CLEAN + HOST_CODE),
+        ("scale.py", f"import torch\n\ndef main():\n    torch.zeros(8)\n\n{CLEAN}{HOST_CODE}"),
+    ],
+    ids=["path", "py", "host-code-around"],
 )
 def test_same_machine_code(tmp_path, name, text):
-    """The cubins differ because they record the source's name."""
+    """The cubins differ because they record the source's name and lines."""
     expected = machine_code(cubin_of(tmp_path, CLEAN))
     assert "STG" in expected
     assert machine_code(cubin_of(tmp_path, text, name)) == expected

@@ -2,7 +2,8 @@
 
 A `python` block whose first line is `# NAME` is the file NAME. A later `console` block of that page
 holds commands and all that they print, where `...` stands for any text. A `diff` block edits the
-last file, for the next `console` block only.
+last file, for the next `console` block only. Any other `python` block is a whole source, or else a
+part of a kernel.
 """
 
 import doctest
@@ -11,6 +12,8 @@ import re
 import shlex
 import subprocess
 import sys
+import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -43,31 +46,45 @@ def transcripts(page):
             files[name] = body
         elif language == "diff" and files:
             edited = {name: patched(files[name], body)}
-        elif language == "console" and files:
+        elif language == "console" and (files or body.startswith("$ tirxc layout")):
             yield pytest.param(files | edited, body, id=place)
             edited = {}
 
 
-def whole_kernels(page):
-    for place, language, body in blocks(page):
-        if language == "python" and re.match(r"(import .*\n+)*from tirx ", body):
-            yield pytest.param(body, id=place)
+def listings(kind):
+    def find(page):
+        for place, language, body in blocks(page):
+            if language == "python" and kind_of(body) == kind:
+                yield pytest.param(body, id=place)
+
+    return find
+
+
+def kind_of(listing):
+    if re.match(r"# \S+\n", listing):
+        return "file"
+    if listing.startswith("import tirxc"):
+        return "host"
+    return "source" if re.match(r"(import .*\n+)*from tirx ", listing) else "fragment"
 
 
 def in_all_pages(find):
     return [case for page in PAGES for case in find(page)]
 
 
+def environment(folder):
+    return os.environ | {
+        "CUDA_VISIBLE_DEVICES": "",
+        "PYTHONPATH": str(support.ROOT / "tools/python"),
+        "TIRXC": str(support.TIRXC),
+        "TIRX_CACHE": str(folder / "cache"),
+    }
+
+
 @pytest.mark.parametrize(("files", "transcript"), in_all_pages(transcripts))
 def test_transcript(files, transcript, tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    environment = os.environ | {
-        "CUDA_VISIBLE_DEVICES": "",
-        "PYTHONPATH": str(support.ROOT / "tools/python"),
-        "TIRXC": str(support.TIRXC),
-        "TIRX_CACHE": str(tmp_path / "cache"),
-    }
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", transcript, re.M)
     assert steps
     for command, expected in steps:
@@ -75,7 +92,7 @@ def test_transcript(files, transcript, tmp_path):
         result = subprocess.run(
             [PROGRAMS[program], *arguments],
             cwd=tmp_path,
-            env=environment,
+            env=environment(tmp_path),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -86,13 +103,59 @@ def test_transcript(files, transcript, tmp_path):
         assert result.returncode == ("error: " in expected)
 
 
-@pytest.mark.parametrize("source", in_all_pages(whole_kernels))
+@pytest.mark.parametrize("source", in_all_pages(listings("source")))
 def test_listing_compiles(source, tmp_path):
     """Listings without a transcript, with 256 for each size that has no default."""
     (tmp_path / "k.tirx").write_text(source)
     factory = re.search(r"(?<!prim_func\n)^def \w+\((.*)\):", source, re.M)
     sizes = re.findall(r"(?:^|, )(\w+)(?=,|$)", factory[1]) if factory else []
     support.tirxc("k.tirx", *support.flags(dict.fromkeys(sizes, 256)), cwd=tmp_path)
+
+
+AROUND_FRAGMENTS = """
+from tirx import T, Tx
+@T.prim_func
+def kernel(X: T.Buffer((8,), "float32"), pair: T.uint64, step: T.int32, i: T.int32):
+    T.thread_id([128])
+    lane = T.lane_id([32])
+    stages = T.meta_var(2)
+    a_tile = T.alloc_shared((64, 64), "float16", layout=T.shared_layout((64, 64), "float16"))
+    b_tile = T.alloc_shared((128, 64), "float16", layout=T.shared_layout((128, 64), "float16"))
+    pointer = a_tile.ptr_to([0, 0])
+    a, b, c, d, value = X[0], X[1], X[2], X[3], T.uint32(1)
+"""
+
+
+@pytest.mark.parametrize("fragment", in_all_pages(listings("fragment")))
+def test_fragment_compiles(fragment, tmp_path):
+    x = "x: T.float32[2]" if "x[" in fragment else "x = X[4]"
+    source = AROUND_FRAGMENTS + textwrap.indent(f"{x}\n{fragment}", "    ")
+    (tmp_path / "k.tirx").write_text(source)
+    support.tirxc("k.tirx", "--arch", "sm_90a", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("script", in_all_pages(listings("host")))
+def test_host_listing_runs(script, tmp_path):
+    """It multiplies `a` by `b` into `d`."""
+    shapes = [(8, 128), (256, 128), (8, 256)]
+    before = f"import numpy\na, b, d = (numpy.ones(shape, 'float16') for shape in {shapes})\n"
+    command = [sys.executable, "-c", before + script + "assert (d == 128).all()"]
+    subprocess.run(command, cwd=support.ROOT, env=environment(tmp_path), check=True, timeout=600)
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (support.ROOT / "README.md").read_text()
+    linked = set(re.findall(r"\]\(docs/([\w-]+)\.md", readme))
+    assert linked == {page.stem for page in support.ROOT.glob("docs/*.md")}
+
+
+@pytest.mark.parametrize(("dialect", "library"), [("tirx", "Dialect"), ("tile", "Automatic")])
+def test_the_reference_has_every_op(dialect, library):
+    definitions = (support.ROOT / "include/tirx" / library).glob("*.td")
+    ops = re.findall(r'^def \w+ : \w+Op<"(\w+)"', "".join(map(Path.read_text, definitions)), re.M)
+    page = (support.BUILD / "reference" / f"{dialect}-dialect.md").read_text()
+    assert ops
+    assert sorted(re.findall(rf"^### `{dialect}\.(\w+)`", page, re.M)) == sorted(ops)
 
 
 def prose(page):
