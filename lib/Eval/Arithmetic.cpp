@@ -119,9 +119,12 @@ static Tree *applyToIntegers(Interpreter &interp, BinaryOp op, Tree *lhs,
 
 Value stageBinary(Interpreter &interp, BinaryOp op, Value lhs, Value rhs) {
   if (op == BinaryOp::Pow || op == BinaryOp::MatMul)
-    interp.raise("TypeError", "`" + syntax::spelling(op) +
-                                  "` needs compile-time operands" +
-                                  stagingHint);
+    interp.raise("TypeError",
+                 "`" + syntax::spelling(op) + "` needs compile-time operands" +
+                     (op == BinaryOp::Pow
+                          ? ", so write a product or `T.pow` for a run-time one"
+                          : "") +
+                     stagingHint);
   // A promise of `--dynamic` answers a factory's check at compile time.
   if (auto *tree = lhs.as<Tree>(); op == BinaryOp::Mod &&
                                    !interp.currentKernel && tree &&

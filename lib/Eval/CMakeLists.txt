@@ -22,11 +22,13 @@ tirx_add_library(
           Evaluate.cpp
           Exceptions.cpp
           Expressions.cpp
+          HeldValues.cpp
           HostNatives.cpp
           Imports.cpp
           InlineCalls.cpp
           Interpreter.cpp
           Jumps.cpp
+          Keep.cpp
           KernelBuilder.cpp
           Kernels.cpp
           LayoutNatives.cpp
@@ -40,6 +42,7 @@ tirx_add_library(
           StagingNatives.cpp
           Statements.cpp
           Stdlib.cpp
+          StorageNames.cpp
           Text.cpp
           Tree.cpp
           Value.cpp

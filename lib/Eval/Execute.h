@@ -17,6 +17,9 @@ namespace tirx::eval {
 /// skipped.
 enum class Flow : uint8_t { Normal, Break, Continue, Return };
 
+/// What a callee does with its arguments: `keep`, `keepItems` or null.
+using Keeper = Value (*)(Interpreter &, Value);
+
 // Expressions.cpp
 
 Value evaluate(Interpreter &interp, const syntax::Expr &expr);
@@ -26,7 +29,8 @@ Value evaluateKeepingMeta(Interpreter &interp, const syntax::Expr &expr);
 /// store, a run-time `lhs` is read before it.
 Value evaluateAfter(Interpreter &interp, Value &lhs, const syntax::Expr &rhs);
 Arguments evaluateArguments(Interpreter &interp,
-                            ArrayRef<syntax::Argument> arguments);
+                            ArrayRef<syntax::Argument> arguments,
+                            Keeper keeper = nullptr);
 
 // Definitions.cpp
 
@@ -60,9 +64,6 @@ Flow executeWith(Interpreter &interp, ArrayRef<syntax::WithItem> items,
 
 /// Performs `name = value`.
 void assignNameInScript(Interpreter &interp, StringRef name, Value value);
-/// Binds a target without storing into the scalars that its names hide.
-void declareInScript(Interpreter &interp, const syntax::Expr &target,
-                     Value value);
 void assignInScript(Interpreter &interp, const syntax::Expr &target,
                     Value value);
 void assignAttributeInScript(Interpreter &interp, Value object, StringRef name,
@@ -71,8 +72,23 @@ void assignItemInScript(Interpreter &interp, Value container, Value index,
                         Value value);
 void executeInScript(Interpreter &interp, const syntax::AnnAssignStmt &stmt);
 void executeInScript(Interpreter &interp, const syntax::ExpressionStmt &stmt);
+
+// StorageNames.cpp
+
 /// Gives the storage behind a value the name that the source knows it by.
 void nameStorage(Interpreter &interp, Value value, const Twine &name);
+
+// Keep.cpp
+
+/// Whether each name for the value gets a copy of its own, as with a tile.
+bool isCopiedByBinding(Value value);
+/// What a name, a container or an object keeps when it is given the value.
+Value keep(Interpreter &interp, Value value);
+/// The same for the items of an iterable or a dict, which go into another one.
+Value keepItems(Interpreter &interp, Value items);
+/// Performs `container[index] = value`.
+void keepAsItem(Interpreter &interp, Value container, Value index, Value value);
+Keeper findKeeper(const syntax::Expr &spelling, Value callee);
 
 // ScriptControlFlow.cpp
 

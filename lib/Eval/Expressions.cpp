@@ -200,11 +200,17 @@ static Value evaluateConditional(Interpreter &interp,
       [&] { return evaluate(interp, *expr.elseValue); });
 }
 
-Arguments evaluateArguments(Interpreter &interp, ArrayRef<Argument> arguments) {
+Arguments evaluateArguments(Interpreter &interp, ArrayRef<Argument> arguments,
+                            Keeper keeper) {
   Arguments result;
   for (const Argument &argument : arguments) {
-    Value value = evaluate(interp, *argument.value);
+    Value value = evaluateKeepingMeta(interp, *argument.value);
     interp.blame(argument.range);
+    bool unpacks = argument.kind == ArgumentKind::Star ||
+                   argument.kind == ArgumentKind::DoubleStar;
+    if (keeper)
+      value = (unpacks ? keepItems : keeper)(interp, value);
+    value = value.withMeta(false);
     switch (argument.kind) {
     case ArgumentKind::Positional:
       result.positional.push_back(value);
@@ -303,9 +309,10 @@ Value evaluateKeepingMeta(Interpreter &interp, const Expr &expr) {
     return fetched(getAttribute(interp, object, attribute.name.text));
   }
   case NodeKind::CallExpr: {
-    Value callee = evaluate(interp, *cast<CallExpr>(expr).callee);
-    Arguments arguments =
-        evaluateArguments(interp, cast<CallExpr>(expr).arguments);
+    const auto &site = cast<CallExpr>(expr);
+    Value callee = evaluate(interp, *site.callee);
+    Arguments arguments = evaluateArguments(interp, site.arguments,
+                                            findKeeper(*site.callee, callee));
     interp.blame(expr.range);
     return call(interp, callee, std::move(arguments));
   }

@@ -1,8 +1,8 @@
 //===- Imports.cpp - Finding and running modules --------------------------===//
 //
-// A module is looked for in the built-in library, then beside the main file,
-// then in the directories of `-I`. Well-known Python packages, which stand in
-// host code beside kernels, are imported as placeholders.
+// A module is looked for in the built-in library, beside the main file, in the
+// directories of `-I`, and then beside its importer. Well-known Python
+// packages, which stand in host code beside kernels, import as placeholders.
 //
 //===----------------------------------------------------------------------===//
 

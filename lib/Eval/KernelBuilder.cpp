@@ -48,7 +48,10 @@ mlir::Value KernelBuilder::emit(Tree *tree, Emitted &emitted) {
     return found->second;
   auto nesting = interp.nest();
   tree->wasEmitted = true;
+  held.noteUse(tree);
   mlir::Value value = emitNode(tree, emitted);
+  if (tree->name == StoreOp::getOperationName() && tree->operands.size() > 1)
+    held.noteStore(tree->operands[1], ArrayRef(tree->operands).drop_front(2));
   emitted[tree] = value;
   return value;
 }
@@ -174,6 +177,7 @@ Tree *KernelBuilder::makeScalar(mlir::Type dtype, Tree *initial) {
         mlir::Value value =
             kernel.emit(stageStoreCast(interp, arguments[0], dtype));
         kernel.write(kernel.emit(place), value);
+        kernel.held.noteStore(place);
         return Value();
       });
   if (initial)

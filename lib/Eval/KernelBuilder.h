@@ -3,7 +3,7 @@
 #ifndef TIRX_EVAL_KERNELBUILDER_H
 #define TIRX_EVAL_KERNELBUILDER_H
 
-#include "Tree.h"
+#include "HeldValues.h"
 #include "tirx/Dialect/Ops.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -70,6 +70,9 @@ public:
   llvm::StringSet<> endedNames;
   llvm::StringSet<> parameterNames;
   llvm::DenseSet<mlir::Operation *> namedParameters;
+  HeldValues held{interp, builder};
+  /// The identities of the lists and dicts whose items `keep` has seen.
+  llvm::DenseSet<int64_t> keptContainers;
   Value lastInlineResult;
   /// The constructs that a jump can leave from here, outermost first.
   SmallVector<JumpTarget *> jumpTargets;

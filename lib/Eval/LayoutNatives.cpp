@@ -96,38 +96,21 @@ static Value fromTerms(Interpreter &interp, ArrayRef<Term> terms) {
   return interp.makeTuple(items);
 }
 
-static auto allAxes() {
-  return llvm::map_range(llvm::seq(numAxes),
-                         [](unsigned i) { return static_cast<Axis>(i); });
-}
-
 static Value fromLayout(Interpreter &interp,
                         const std::optional<Layout> &layout) {
   if (!layout)
     return {};
   Values offset;
-  for (Axis axis : allAxes())
-    if (layout->offset[axis] != 0)
+  for (auto [axis, value] : llvm::enumerate(layout->offset.values))
+    if (value != 0)
       offset.push_back(interp.makeTuple(
-          {nameOf(interp, axis), Value::ofInt(layout->offset[axis])}));
+          {nameOf(interp, static_cast<Axis>(axis)), Value::ofInt(value)}));
   auto [base, bits, shift] = layout->swizzle;
   return interp.makeTuple(
       {fromTerms(interp, layout->shard), fromTerms(interp, layout->replica),
        interp.makeTuple(offset),
        interp.makeTuple(
            {Value::ofInt(base), Value::ofInt(bits), Value::ofInt(shift)})});
-}
-
-static Value applyLayout(Interpreter &interp, Args args) {
-  Layout layout = toLayout(interp, args[0]);
-  Position position = layout.apply(toBounded(interp, args[1], 0, INT32_MAX));
-  auto *dict = interp.make<Dict>();
-  for (Axis axis : allAxes())
-    if (layout.offset[axis] != 0 ||
-        llvm::any_of(layout.shard,
-                     [&](const Term &term) { return term.axis == axis; }))
-      setKey(interp, dict, nameOf(interp, axis), Value::ofInt(position[axis]));
-  return dict;
 }
 
 static Value groupLayout(Interpreter &interp, Args args) {
@@ -152,7 +135,6 @@ static Value permuteLayout(Interpreter &interp, Args args) {
 
 ArrayRef<NativeFunction> layoutNatives() {
   static const std::vector<NativeFunction> table = {
-      {"layout_apply", 2, 2, applyLayout},
       {"layout_group", 2, 2, groupLayout},
       {"layout_permute", 3, 3, permuteLayout},
       {"layout_text", 1, 1,
@@ -181,18 +163,11 @@ ArrayRef<NativeFunction> layoutNatives() {
                                        toBits(interp, args[1]),
                                        toBounded(interp, args[2], 16, 128)));
        }},
-      {"wgmma_layout", 3, 3,
-       [](Interpreter &interp, Args args) {
+      {"wgmma_layout", 3, 3, [](Interpreter &interp, Args args) {
          return fromLayout(interp,
                            getWgmmaLayout(toExtent(interp, args[0]),
                                           toExtent(interp, args[1]),
                                           toBounded(interp, args[2], 1, 8)));
-       }},
-      {"tmem_accumulator_layout", 3, 3, [](Interpreter &interp, Args args) {
-         return fromLayout(interp, getTmemAccumulatorLayout(
-                                       toExtent(interp, args[0]),
-                                       toExtent(interp, args[1]),
-                                       toBounded(interp, args[2], 1, 2)));
        }}};
   return table;
 }

@@ -156,6 +156,11 @@ static Value buildOperation(Interpreter &interp, Args args) {
   mlir::Operation *op = kernel.create(state);
   if (!body.is(Kind::None))
     fillRegion(interp, op->getRegion(0), toDTypes(interp, args[4]), body);
+  // An operation on regions has its destination first, and no result.
+  if (dtypes.empty() && !description.operands.empty())
+    if (Tree *first = description.operands.front();
+        first->name == SliceOp::getOperationName() && !first->operands.empty())
+      kernel.held.noteStore(first->operands.front());
   return interp.makeList(toTrees(interp, op->getResults(), dtypes));
 }
 
@@ -284,13 +289,9 @@ ArrayRef<NativeFunction> operationNatives() {
          return wrap(interp, RegionType::get(&interp.context,
                                              toShape(interp, args[0])));
        }},
-      {"pointer_type", 1, 1,
-       [](Interpreter &interp, Args args) {
+      {"pointer_type", 1, 1, [](Interpreter &interp, Args args) {
          return wrap(interp, withSign(getAddressType(
                                  &interp.context, toSpace(interp, args[0]))));
-       }},
-      {"ir_type_of", 1, 1, [](Interpreter &interp, Args args) {
-         return wrap(interp, toValueTree(interp, args[0])->dtype);
        }}};
   return table;
 }

@@ -21,12 +21,6 @@ static bool isMutableScalar(Value value) {
   return tree && !tree->store.is(Kind::None);
 }
 
-/// Whether each name for the value gets a copy of its own, as with a tile.
-static bool isCopiedByBinding(Value value) {
-  auto *instance = value.as<Instance>();
-  return instance && !value.isMeta() && instance->type->findMember("__bind__");
-}
-
 /// Stores into what a name or an attribute holds, if that takes the value.
 static bool tryStore(Interpreter &interp, Value place, Value value) {
   // `x = T.local_scalar(...)` declares, even where it hides another `x`.
@@ -46,77 +40,23 @@ static bool tryStore(Interpreter &interp, Value place, Value value) {
   return true;
 }
 
-/// Names the view, variable or allocation behind a tree, unless it has a name.
-static void nameTree(Interpreter &interp, Tree *tree, StringRef name) {
-  auto text = mlir::StringAttr::get(&interp.context, name);
-  if (tree->name == ViewOp::getOperationName() &&
-      !tree->attributes.contains("name")) {
-    mlir::NamedAttrList attributes(tree->attributes);
-    attributes.set("name", text);
-    tree->attributes = attributes.getDictionary(&interp.context);
-  }
-  if ((tree->name == ViewOp::getOperationName() ||
-       tree->name == GetOp::getOperationName()) &&
-      !tree->operands.empty())
-    tree = tree->operands.front();
-  mlir::Operation *op = tree->value ? tree->value.getDefiningOp() : nullptr;
-  for (; llvm::isa_and_present<ViewOp, AllocOp, VarOp>(op);
-       op = op->getNumOperands() ? op->getOperand(0).getDefiningOp() : nullptr)
-    if (!op->getAttr("name"))
-      op->setAttr("name", text);
-
-  // A handle goes by the name of the buffer that is matched with it.
-  auto parameter = llvm::dyn_cast_if_present<BufferParamOp>(op);
-  KernelBuilder &kernel = interp.kernel();
-  if (parameter && kernel.namedParameters.insert(parameter).second &&
-      !name.contains('.') && kernel.parameterNames.insert(name).second)
-    parameter.setName(name);
-}
-
-void nameStorage(Interpreter &interp, Value value, const Twine &name) {
-  llvm::SmallPtrSet<Instance *, 8> visited;
-  // Breadth first, so that storage gets the shortest path that reaches it.
-  SmallVector<std::pair<Value, std::string>> queue = {{value, name.str()}};
-  for (size_t i = 0; i < queue.size() && i < 256; ++i) {
-    auto [current, path] = queue[i];
-    if (auto *tree = current.as<Tree>())
-      nameTree(interp, tree, path);
-    auto *instance = current.as<Instance>();
-    if (!instance || !visited.insert(instance).second)
-      continue;
-    // `__storage__` names the field that stands for the object as a whole.
-    Value *whole = instance->type->findMember("__storage__");
-    for (auto [field, member] : instance->fields.entries()) {
-      if (!whole)
-        queue.emplace_back(member, path + "." + field.str());
-      else if (textOf(interp, *whole) == field)
-        queue.emplace_back(member, path);
-    }
-  }
-}
-
 /// What a new name for the value is bound to.
 static Value declare(Interpreter &interp, Value value) {
   auto *tree = value.as<Tree>();
-  if (value.isMeta())
-    return value.withMeta(false);
-  if (auto *sequence = value.as<Sequence>();
-      sequence && llvm::any_of(sequence->items, isCopiedByBinding)) {
-    Values items(sequence->items);
-    for (Value &item : items)
-      if (isCopiedByBinding(item))
-        item = declare(interp, item);
-    return value.is(Kind::List) ? interp.makeList(items)
-                                : interp.makeTuple(items);
-  }
-  if (!tree && !value.isNumber())
-    return callSpecial(interp, value, "__bind__").value_or(value);
+  if (value.isMeta() || (!tree && !value.isNumber()))
+    return keep(interp, value).withMeta(false);
   if (tree && std::exchange(tree->isUnnamed, false))
     return tree;
   tree = toTree(interp, value);
   if (!tree->dtype)
     interp.fail("this intrinsic has no value to assign");
-  if (!isNumeric(tree->dtype) || interp.frame->isTvmTirx())
+  if (!isNumeric(tree->dtype)) {
+    // The library notes on a pointer what it points at.
+    Tree *pointer = interp.kernel().snapshot(tree);
+    *attributesOf(pointer) = *attributesOf(tree);
+    return pointer;
+  }
+  if (interp.frame->isTvmTirx())
     return interp.kernel().snapshot(tree);
   return interp.kernel().makeScalar(tree->dtype, tree);
 }
@@ -197,10 +137,8 @@ void assignItemInScript(Interpreter &interp, Value container, Value index,
       interp.fail("an item of a list or a dict is replaced once, at compile "
                   "time, whatever this run-time loop or branch does; keep "
                   "run-time values in `T.alloc_local`");
-    if (isCopiedByBinding(value))
-      value = declare(interp, value);
   }
-  setItem(interp, container, index, value.withMeta(false));
+  keepAsItem(interp, container, index, value);
 }
 
 /// Splits a tuple target all the way down. Everything is read before anything
@@ -219,15 +157,13 @@ static void flatten(Interpreter &interp, const Expr &target, Value value,
   pairs.emplace_back(&target, value);
 }
 
-/// With `updates`, a name that has a copy of its own takes the value into it.
-static void bindAll(Interpreter &interp, const Expr &target, Value value,
-                    bool updates) {
+/// Assigns to a tuple target. Its names are new, but for those of tiles.
+static void bindAll(Interpreter &interp, const Expr &target, Value value) {
   SmallVector<std::pair<const Expr *, Value>> pairs;
   flatten(interp, target, value, pairs);
   for (auto [element, item] : pairs) {
     const auto *name = dyn_cast<NameExpr>(element);
-    Value *old =
-        name && updates ? interp.frame->scope->lookup(name->name) : nullptr;
+    Value *old = name ? interp.frame->scope->lookup(name->name) : nullptr;
     if (!name || (old && isCopiedByBinding(*old) && name->name != "_"))
       assignInScript(interp, *element, item);
     else if (interp.frame->isTvmTirx())
@@ -236,10 +172,6 @@ static void bindAll(Interpreter &interp, const Expr &target, Value value,
     else
       bindNew(interp, name->name, item);
   }
-}
-
-void declareInScript(Interpreter &interp, const Expr &target, Value value) {
-  bindAll(interp, target, value, /*updates=*/false);
 }
 
 static void warnOfHiddenScalars(Interpreter &interp, ExprList targets) {
@@ -274,7 +206,7 @@ void assignInScript(Interpreter &interp, const Expr &target, Value value) {
     const auto *tuple = dyn_cast<TupleExpr>(&target);
     if (tuple && !interp.frame->isTvmTirx())
       warnOfHiddenScalars(interp, tuple->elements);
-    bindAll(interp, target, value, /*updates=*/true);
+    bindAll(interp, target, value);
   }
 }
 

@@ -198,6 +198,24 @@ void executeInScript(Interpreter &interp, const AssertStmt &stmt) {
                       mlir::ValueRange());
 }
 
+/// Joins the sides of a branch through `__choice__`, if one of them has it.
+static std::optional<Value> joinByHook(Interpreter &interp, scf::IfOp branch,
+                                       std::array<Value, 2> sides) {
+  std::optional<Value> hooked =
+      callSpecial(interp, sides[0], "__choice__", sides[1]);
+  if (!hooked)
+    hooked = callSpecial(interp, sides[1], "__choice__", sides[0]);
+  if (!hooked)
+    return std::nullopt;
+  Value put = getItem(interp, *hooked, Value::ofInt(1));
+  for (auto [block, side] :
+       llvm::zip(std::array{branch.thenBlock(), branch.elseBlock()}, sides)) {
+    interp.kernel().builder.setInsertionPoint(block->getTerminator());
+    callWith(interp, put, side);
+  }
+  return getItem(interp, *hooked, Value::ofInt(0));
+}
+
 Value stageChoice(Interpreter &interp, Tree *condition,
                   llvm::function_ref<Value()> whenTrue,
                   llvm::function_ref<Value()> whenFalse) {
@@ -220,7 +238,8 @@ Value stageChoice(Interpreter &interp, Tree *condition,
     kernel.enter(block);
     side = compute();
   }
-  if (llvm::all_of(blocks, [](mlir::Block *block) {
+  if (llvm::none_of(sides, isCopiedByBinding) &&
+      llvm::all_of(blocks, [](mlir::Block *block) {
         return llvm::hasSingleElement(*block);
       })) {
     branch->erase();
@@ -233,6 +252,8 @@ Value stageChoice(Interpreter &interp, Tree *condition,
   branch.getConditionMutable().assign(kernel.emit(condition));
   if (sides[0].is(Kind::None) && sides[1].is(Kind::None))
     return {};
+  if (std::optional<Value> joined = joinByHook(interp, branch, sides))
+    return *joined;
   Tree *choice = makeChoice(interp, condition, sides[0], sides[1]);
   mlir::Value result = kernel.makeVariable(withoutSign(choice->dtype));
   for (auto [block, side] :

@@ -127,16 +127,8 @@ static Value describeTarget(Interpreter &interp, Args) {
   Values features;
   for (StringRef feature : arch.features)
     features.push_back(interp.makeString(feature));
-  auto *dict = interp.make<Dict>();
-  auto set = [&](StringRef key, Value value) {
-    setKey(interp, dict, interp.makeString(key), value);
-  };
-  set("name", interp.makeString(arch.name));
-  set("family", interp.makeString(arch.family));
-  set("features", interp.makeTuple(features));
-  set("tmem_columns", Value::ofInt(arch.tmemColumns));
-  set("shared_bytes", Value::ofInt(arch.sharedBytesPerCta));
-  return dict;
+  return interp.makeTuple(
+      {interp.makeString(arch.name), interp.makeTuple(features)});
 }
 
 /// Wraps a conversion as the builtin `name(value, dtype)`.
@@ -206,10 +198,6 @@ ArrayRef<NativeFunction> stagingNatives() {
        [](Interpreter &interp, Args args) {
          require(interp, args[0], textOf(interp, args[1]));
          return Value();
-       }},
-      {"in_kernel", 0, 0,
-       [](Interpreter &interp, Args) {
-         return Value::ofBool(interp.currentKernel != nullptr);
        }},
       {"kernel_state", 0, 0,
        [](Interpreter &interp, Args) -> Value {

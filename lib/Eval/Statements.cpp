@@ -62,18 +62,18 @@ unpack(Interpreter &interp, const Expr &target, Value value) {
 }
 
 void assign(Interpreter &interp, const Expr &target, Value value) {
-  value = value.withMeta(false);
   if (const auto *name = dyn_cast<NameExpr>(&target)) {
     bindName(interp, name->name, value);
   } else if (const auto *attribute = dyn_cast<AttributeExpr>(&target)) {
     Value object = evaluate(interp, *attribute->object);
     interp.blame(target.range);
-    setAttribute(interp, object, attribute->name.text, value);
+    setAttribute(interp, object, attribute->name.text,
+                 keep(interp, value).withMeta(false));
   } else if (const auto *subscript = dyn_cast<SubscriptExpr>(&target)) {
     Value container = evaluate(interp, *subscript->object);
     Value index = evaluate(interp, *subscript->index);
     interp.blame(target.range);
-    setItem(interp, container, index, value);
+    keepAsItem(interp, container, index, value);
   } else if (auto pairs = unpack(interp, target, value)) {
     for (auto [element, item] : *pairs)
       assign(interp, *element, item);
@@ -94,6 +94,8 @@ static void executeAugAssign(Interpreter &interp, const AugAssignStmt &stmt) {
   auto update = [&](Value old) {
     Value operand = evaluateAfter(interp, old, *stmt.value);
     interp.blame(stmt.range);
+    if (old.is(Kind::List) || old.is(Kind::Dict))
+      operand = keepItems(interp, operand);
     return applyInPlace(interp, stmt.op, old, operand);
   };
   if (const auto *attribute = dyn_cast<AttributeExpr>(stmt.target)) {

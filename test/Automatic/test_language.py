@@ -558,6 +558,125 @@ def test_lists_and_tuple_targets_hold_copies(plain):
     assert_equal(t.out, [(t.A + 1) * 4, t.A * 2, t.A + 3])
 
 
+HOLDERS = """
+from collections import namedtuple
+from dataclasses import dataclass
+@dataclass
+class Box:
+    item: object
+class Stack:
+    def __init__(self, first=None):
+        self.first = first
+        self.items = []
+    def push(self, item):
+        self.items.append(item)
+    def put(self, item):
+        self.first = item
+"""
+
+
+@pytest.mark.parametrize(
+    ("keep", "kept"),
+    [
+        ("xs = []; xs.append(a)", "xs[0]"),
+        ("xs = []; xs.insert(0, a)", "xs[0]"),
+        ("xs = []; xs.extend(x for x in [a])", "xs[0]"),
+        ("xs = []; xs += [a]", "xs[0]"),
+        ("xs = []; xs[:] = [a]", "xs[0]"),
+        ("xs = []; xs.append((1, a))", "xs[0][1]"),
+        ("xs = [(a, [a])]", "xs[0][1][0]"),
+        ("ys = [a]; xs = []; xs.extend(ys); ys[0] = 0", "xs[0]"),
+        ("xs = [a * 0.0]; ys = xs; ys[0] = a", "xs[0]"),
+        ("xs = {'k': a}", "xs['k']"),
+        ("xs = {}; xs['k'] = [a]", "xs['k'][0]"),
+        ("xs = {}; xs.update(k=a)", "xs['k']"),
+        ("xs = {}; xs.setdefault('k', a)", "xs['k']"),
+        ("xs = Box(a)", "xs.item"),
+        ("xs = namedtuple('Pair', 'left right')(1, right=a)", "xs.right"),
+        ("xs = Stack(a)", "xs.first"),
+        ("xs = Stack(); xs.first = a", "xs.first"),
+        ("xs = Stack(); xs.put(a)", "xs.first"),
+        ("xs = Stack(); xs.push(a)", "xs.items[0]"),
+    ],
+)
+def test_a_kept_tile_does_not_follow_its_name(keep, kept, plain):
+    lines = [
+        "a = Tx.load(A[:, :])",
+        keep,
+        "for i in range(n):",
+        f"    a = a + {kept}",
+        "Tx.store(D[:, :], a)",
+    ]
+    t = plain.run("A: f32[8, 8]; n: i32; D: f32[8, 8]", HOLDERS + "\n".join(lines), n=3)
+    assert_equal(t.out, 4 * t.A)
+
+
+def test_functions_and_casts_of_elements(plain):
+    formulas = {
+        "a**2": lambda a, i: a**2,
+        "a**5": lambda a, i: a**5,
+        "a**0": lambda a, i: a**0,
+        "i**3": lambda a, i: i**3,
+        "(a * a) ** 0.5": lambda a, i: abs(a),
+        "T.float32(1 << abs(i)) ** -2.0": lambda a, i: 0.25 ** abs(i),
+        "T.nearbyint(2**a * 8)": lambda a, i: 2**a * 8,
+        "T.nearbyint(a ** abs(i))": lambda a, i: a ** abs(i),
+        "T.float32(i) / 2": lambda a, i: i / 2,
+        "T.int32(a * 0.75)": lambda a, i: np.trunc(a * 0.75),
+        "T.f16(a + 2048.0)": lambda a, i: (a + 2048).astype(np.float16),
+        "T.bool(+a)": lambda a, i: a != 0,
+        "T.cast(x=a * 0.5, dtype=T.int32)": lambda a, i: np.trunc(a * 0.5),
+        "T.reinterpret('int32', a) >> 23": lambda a, i: a.view(np.int32) >> 23,
+        "T.if_then_else(a > 0, a, i)": lambda a, i: np.where(a > 0, a, i),
+        "T.if_then_else(T.Not(a > 0), 1, 2)": lambda a, i: np.where(a > 0, 2, 1),
+        "T.if_then_else(n < 8, A[n, 0], a)": lambda a, i: a,
+        "T.if_then_else(n > 8, a, A[n, 0])": lambda a, i: a,
+        "T.popcount(T.bitwise_and(i, 3))": lambda a, i: (i & 1) + (i >> 1 & 1),
+        "T.floormod(i, 3)": lambda a, i: i % 3,
+        "(i * 2).map(lambda x: 100 // (x - 1))": lambda a, i: 100 // (i * 2 - 1),
+    }
+    lines = ["a = Tx.load(A[:, :])", "i = Tx.load(I[:, :])"]
+    lines += [f"Tx.store(D[{row}, :, :], {text})" for row, text in enumerate(formulas)]
+    parameters = f"A: f32[8, 8]; I: i32[8, 8]; n: i32; D: f32[{len(formulas)}, 8, 8]"
+    t = plain.run(parameters, "\n".join(lines), n=1000)
+    for out, (text, formula) in zip(t.out, formulas.items(), strict=True):
+        assert_equal(out, formula(t.A, t.I), text)
+
+
+@pytest.mark.parametrize("n", [1, 1000])
+def test_conditional_expressions(n, plain):
+    t = plain.run(
+        "A: f32[8, 8]; H: f16[8, 8]; n: i32; D: f32[4, 8, 8]",
+        """
+        a = Tx.load(A[:, :])
+        h = Tx.load(H[:, :])
+        Tx.store(D[0, :, :], h if n < 8 else a)
+        Tx.store(D[1, :, :], a.sum(axis=0) if n < 8 else a * 2)
+        Tx.store(D[2, :, :], A[n, 0] if n < 8 else h)
+        Tx.store(D[3, :, :], a + A[n, 0] if n < 8 else 0 if n < 16 else Tx.load(A[:, :]).T)
+        """,
+        n=n,
+    )
+    low = np.broadcast_arrays(t.H, t.A.sum(0), t.A[1, 0], t.A + t.A[1, 0])
+    assert_equal(t.out, low if n < 8 else [t.A, t.A * 2, t.H, t.A.T])
+
+
+def test_conditional_operand_of_a_product(kernels):
+    t = kernels.run(
+        GEMM,
+        f"""
+        for m in T.tiles(3):
+            acc = T.tile((64, 64))
+            for k in T.pipelined(4):
+                a = {A_K}
+                Tx.matmul(acc, a if k % 2 == 0 else -a, {B_K})
+            Tx.store(D, (m * 64, 0), acc if m > 0 else acc * 2)
+        """,
+    )
+    product = partial_product(t, [0, 2]) - partial_product(t, [1, 3])
+    assert_equal(t.out, product * np.repeat([2, 1, 1], 64)[:, None])
+
+
 # Mistakes
 
 COPY = "Tx.store(D[:, :], Tx.load(A[:, :]))"
@@ -576,6 +695,12 @@ COPY = "Tx.store(D[:, :], Tx.load(A[:, :]))"
         ("Tx.store(D[0, :], Tx.load(A[:, :]).reduce(lambda a, b: a + D[0, 0], 0))", "cannot read"),
         ("Tx.store(D[:, :], Tx.dot(Tx.load(A[:, :]), Tx.load(A[:, :])))", "multiples of 64"),
         ("Tx.store(D, (0, 0), Tx.load(A, (0, 0), (101, 101)))", "use smaller tiles"),
+        ("a = Tx.load(A[:, :])\nb = a if a > 0 else -a", "no truth value; use `Tx.where`"),
+        ("a = Tx.load(A[:, :]) if n > 0 else None", "cannot choose between a tile and `None`"),
+        ("a = Tx.rows(8) ** -1", "on integers needs a constant exponent"),
+        ("a = 2 ** Tx.rows(8)", "on integers needs a constant exponent"),
+        ("a = T.ptx.exp2(Tx.load(A[:, :]))", "`map` applies a function of scalars"),
+        ("a = Tx.cast(Tx.load(A[:, :]), 'float16')", "methods such as `astype`"),
     ],
 )
 def test_mistakes(body, message, plain):

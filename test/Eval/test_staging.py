@@ -25,6 +25,9 @@ KERNELS = Path(__file__).parent / "kernels" / "staging.tirx"
         ("swaps_and_single_elements", [2, 1, 7, 3]),
         ("objects", [3, 4, 8, 11]),
         ("return_ends_the_thread", [1, 1, 0, 0]),
+        ("containers_that_ask_for_old_or_new_values", [3, 40, 400, 4]),
+        ("containers_that_are_used_before_a_store", [6, 14, 7, 15]),
+        ("a_named_pointer_keeps_its_dtype", [0, 1, 2, 7]),
     ],
 )
 def test_rule(entry, expected, device):

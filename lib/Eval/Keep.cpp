@@ -1,0 +1,104 @@
+//===- Keep.cpp - Putting run-time values into containers and objects -----===//
+//
+// A name for a tile or a scalar evaluates to the variable itself, so a list
+// that took it as it is would change with each later assignment to the name.
+// A tile is copied instead, and a scalar is watched by HeldValues. The library
+// and `T.meta_var` keep references on purpose.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Execute.h"
+#include "KernelBuilder.h"
+
+namespace tirx::eval {
+
+bool isCopiedByBinding(Value value) {
+  auto *instance = value.as<Instance>();
+  return instance && !value.isMeta() && instance->type->findMember("__bind__");
+}
+
+static bool isInUsersKernel(Interpreter &interp) {
+  return interp.currentKernel && !interp.frame->module->isBuiltIn;
+}
+
+/// Unlike `isScript`, this holds inside a comprehension too.
+static bool isInScriptFunction(Interpreter &interp) {
+  Function *function = interp.frame->function;
+  return function &&
+         (function->isInline || function == interp.kernel().kernel.function);
+}
+
+Value keep(Interpreter &interp, Value value) {
+  if (!isInUsersKernel(interp))
+    return value;
+  auto nesting = interp.nest();
+  KernelBuilder &kernel = interp.kernel();
+  bool isMutable = value.is(Kind::List) || value.is(Kind::Dict);
+  if ((isMutable && !kernel.keptContainers.insert(value.identity()).second) ||
+      value.isMeta())
+    return value;
+  if (isCopiedByBinding(value))
+    return callSpecial(interp, value, "__bind__").value_or(value);
+  if (auto *tree = value.as<Tree>())
+    return isInScriptFunction(interp) ? kernel.held.hold(tree) : tree;
+
+  // `__bind__` may run any code, so nothing points into the container.
+  if (auto *dict = value.as<Dict>()) {
+    for (auto [key, item] : std::vector(dict->entries))
+      setKey(interp, dict, key, keep(interp, item));
+  } else if (auto *sequence = value.as<Sequence>()) {
+    Values items = sequence->items;
+    for (Value &item : items)
+      item = keep(interp, item);
+    if (isMutable)
+      sequence->items = items;
+    else if (!llvm::equal(items, sequence->items, std::mem_fn(&Value::isSame)))
+      return interp.makeTuple(items);
+  }
+  return value;
+}
+
+Value keepItems(Interpreter &interp, Value items) {
+  if (!isInUsersKernel(interp) || items.isMeta())
+    return items;
+  if (items.is(Kind::Dict))
+    items = callWith(interp, interp.builtin("dict"), items);
+  else if (items.as<Sequence>() || items.is(Kind::Iterator))
+    items = interp.makeList(collect(interp, items));
+  return keep(interp, items);
+}
+
+void keepAsItem(Interpreter &interp, Value container, Value index,
+                Value value) {
+  if (container.is(Kind::List) &&
+      interp.builtin("slice").isSame(classOf(interp, index)))
+    value = keepItems(interp, value);
+  else if (container.is(Kind::List) || container.is(Kind::Dict))
+    value = keep(interp, value);
+  setItem(interp, container, index, value.withMeta(false));
+}
+
+/// Whether this is a dataclass, a named tuple or a class with the user's own
+/// `__init__`, and is not marked `@T.meta_class`.
+static bool holdsValues(Class &type) {
+  Value *member = type.findMember("__init__");
+  auto *initialize = member ? member->as<Function>() : nullptr;
+  return initialize && !type.findMember("__meta_class__") &&
+         (!initialize->module->isBuiltIn || type.findMember("_fields"));
+}
+
+Keeper findKeeper(const syntax::Expr &spelling, Value callee) {
+  if (auto *type = callee.as<Class>())
+    return holdsValues(*type) ? keep : nullptr;
+  auto *method = callee.as<Method>();
+  const auto *attribute = llvm::dyn_cast<syntax::AttributeExpr>(&spelling);
+  if (!method || !attribute ||
+      !(method->self.is(Kind::List) || method->self.is(Kind::Dict)))
+    return nullptr;
+  return llvm::StringSwitch<Keeper>(attribute->name.text)
+      .Cases({"append", "insert", "setdefault"}, keep)
+      .Cases({"extend", "update"}, keepItems)
+      .Default(nullptr);
+}
+
+} // namespace tirx::eval
