@@ -287,8 +287,10 @@ LogicalResult Resolver::mergeClasses() {
 }
 
 LogicalResult Resolver::chooseDistribution(Value tile) {
-  // Past this, a tile is all spills, and takes very long to compile.
-  constexpr int64_t maxElementsPerThread = 1024;
+  // Past this, a tile is all spills, and takes very long to compile. wgmma
+  // spills worst.
+  int64_t maxElementsPerThread =
+      arch.has("wgmma") && tile.getDefiningOp<ReadOp>() ? 256 : 1024;
   Spread spread = spreads[classes.getLeaderValue(tile)];
   TileType type = placeInRegisters(getTileType(tile), spread, warpgroups, arch);
   tile.setType(type);

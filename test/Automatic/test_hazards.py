@@ -267,6 +267,13 @@ def test_spills_are_a_warning_that_names_the_kernel(arch, tmp_path):
     assert "warning: `gemm_kernel` spills registers" in warnings
 
 
+def test_accumulator_far_beyond_the_registers_is_refused(tmp_path):
+    flags = support.flags({"M": 512, "N": 512, "K": 64, "tile": (256, 512)}, arch="sm_90a")
+    sample = support.SAMPLES / "gemm/auto.tirx"
+    errors = support.tirxc(sample, *flags, "-o", tmp_path / "k.cubin", status=1).stderr
+    assert "gives each thread 512 elements, but at most 256 are allowed" in errors
+
+
 def test_product_too_wide_for_the_registers_of_a_launch(tmp_path):
     path = write_kernel(
         tmp_path,
