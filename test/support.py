@@ -5,11 +5,12 @@ import functools
 import json
 import os
 import re
+import resource
 import select
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,20 @@ def tirxc(
     )
     assert status in (None, result.returncode), f"{' '.join(command)}\n{result.stderr}"
     return result
+
+
+@functools.cache
+def caps() -> Callable[[], None] | None:
+    """A `preexec_fn` that allows 2 GB and 20 seconds of processor time.
+
+    None under AddressSanitizer, which reserves terabytes of addresses.
+    """
+
+    def apply() -> None:
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+    return None if b"__asan_init" in TIRXC.read_bytes() else apply
 
 
 @functools.cache

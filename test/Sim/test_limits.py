@@ -1,10 +1,8 @@
 """Past a limit of the simulator, the refusal comes in seconds and within 2 GB."""
 
 import errno
-import functools
 import json
 import os
-import resource
 import subprocess
 
 import pytest
@@ -12,12 +10,6 @@ import pytest
 import support
 
 MEBIBYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") >> 20
-
-
-@functools.cache
-def can_be_capped():
-    """AddressSanitizer reserves terabytes of addresses."""
-    return b"__asan_init" not in support.TIRXC.read_bytes()
 
 
 def launch(folder, status, body="", declarations="", command="check", **manifest):
@@ -31,13 +23,8 @@ def launch(folder, status, body="", declarations="", command="check", **manifest
     manifest = {"version": 1, "arch": "sm_90a", "parameters": [], "variants": [variant]} | manifest
     (folder / "k.json").write_text(json.dumps(manifest))
 
-    def limit():
-        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
-        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-
     arguments = [*command.split(), "k.ptx", "--manifest=k.json"]
-    limits = limit if can_be_capped() else None
-    return support.tirxc(*arguments, cwd=folder, status=status, preexec_fn=limits).stderr
+    return support.tirxc(*arguments, cwd=folder, status=status, preexec_fn=support.caps()).stderr
 
 
 def doubling(body, depth=30):

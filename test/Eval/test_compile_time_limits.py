@@ -1,15 +1,11 @@
 """What compile-time code cannot do: run away, or reach the machine."""
 
 import re
-import resource
 import textwrap
 
 import pytest
 
 import support
-
-MEMORY_BYTES = 2 << 30
-PROCESSOR_SECONDS = 20
 
 
 def kernel(body, before=""):
@@ -43,17 +39,6 @@ LIMITS = {
 }
 
 
-def cap_resources():
-    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
-    resource.setrlimit(resource.RLIMIT_CPU, (PROCESSOR_SECONDS, PROCESSOR_SECONDS))
-
-
-@pytest.fixture(scope="module")
-def cap():
-    """ASan reserves terabytes of addresses, so it runs without the caps."""
-    return None if b"__asan_init" in support.TIRXC.read_bytes() else cap_resources
-
-
 def refusal(folder, source, **keywords):
     (folder / "k.tirx").write_text(source + "\n")
     stderr = support.tirxc("k.tirx", "-o", "k.ptx", cwd=folder, status=1, **keywords).stderr
@@ -62,9 +47,9 @@ def refusal(folder, source, **keywords):
 
 
 @pytest.mark.parametrize("limit", LIMITS)
-def test_refused_within_the_caps(limit, cap, tmp_path):
+def test_refused_within_the_caps(limit, tmp_path):
     source, message = LIMITS[limit]
-    assert message in refusal(tmp_path, source, preexec_fn=cap).splitlines()[0]
+    assert message in refusal(tmp_path, source, preexec_fn=support.caps()).splitlines()[0]
 
 
 @pytest.mark.parametrize(
