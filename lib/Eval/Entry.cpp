@@ -32,9 +32,10 @@ static StringRef chooseEntry(Interpreter &interp, Module *main) {
               "`" + main->path + "` does not define `" + *entry + "`" + hint);
   }
   if (candidates.empty())
-    interp.fail("`" + main->path +
-                "` has no kernel; mark a function `@T.prim_func`, or name a "
-                "function that returns one with `--entry`");
+    interp.fail(
+        "`" + main->path +
+        "` has no kernel; mark a function `@T.prim_func`, `return` it from the "
+        "function that defines it, or name such a function with `--entry`");
   if (candidates.size() > 1)
     failUsage(interp, "`" + main->path + "` has several kernels, " +
                           quoteAll(candidates) + "; choose with `--entry`");

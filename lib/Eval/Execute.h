@@ -62,8 +62,8 @@ Flow executeWith(Interpreter &interp, ArrayRef<syntax::WithItem> items,
 
 // ScriptBindings.cpp
 
-/// Performs `name = value`.
-void assignNameInScript(Interpreter &interp, StringRef name, Value value);
+/// Assigns the result of `name += ...`.
+void updateNameInScript(Interpreter &interp, StringRef name, Value value);
 void assignInScript(Interpreter &interp, const syntax::Expr &target,
                     Value value);
 void assignAttributeInScript(Interpreter &interp, Value object, StringRef name,

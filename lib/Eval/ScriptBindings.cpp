@@ -73,6 +73,44 @@ static bool isSameValue(Interpreter &interp, Value lhs, Value rhs) {
          (isPlainData && lhs.kind() == rhs.kind() && isEqual(interp, lhs, rhs));
 }
 
+static void warnOfImmutable(Interpreter &interp, StringRef name) {
+  interp.warn("`" + name + "` is immutable, so this binds a new `" + name +
+              "` that ends with this block; to change it, declare it with a "
+              "type, as in `" +
+              name + ": T.int32 = 0`");
+}
+
+/// What `name` holds in a block of this function that encloses the current one.
+static Value *findInOuterBlock(Frame &frame, StringRef name) {
+  if (frame.scope->names.find(name) || !frame.function)
+    return nullptr;
+  for (Scope *scope = frame.scope->parent.get();
+       scope && scope != frame.function->closure.get();
+       scope = scope->parent.get())
+    if (Value *found = scope->names.find(name))
+      return found;
+  return nullptr;
+}
+
+/// Speaks up where an assignment that reads as an update would only hide a
+/// scalar, and so be lost when its block ends.
+static void checkHiding(Interpreter &interp, StringRef name, Value value,
+                        bool isUpdate) {
+  Frame &frame = *interp.frame;
+  Value *outer = isUpdate && !frame.scope->names.find(name)
+                     ? frame.scope->lookup(name)
+                     : findInOuterBlock(frame, name);
+  if (!outer || name == "_" || !isScalarValue(*outer))
+    return;
+  if (isCopiedByBinding(value))
+    interp.fail("`" + name +
+                "` is a scalar outside this block and cannot hold a tile; "
+                "start it as one, with `T.tile`, or use another name");
+  auto *tree = value.as<Tree>();
+  if (isScalarValue(value) && !(tree && tree->isUnnamed))
+    warnOfImmutable(interp, name);
+}
+
 /// In the `tvm_tirx` edition only a declared scalar is stored into, and any
 /// other name is bound anew.
 static void assignNameInTvmTirx(Interpreter &interp, StringRef name,
@@ -85,14 +123,12 @@ static void assignNameInTvmTirx(Interpreter &interp, StringRef name,
     return;
   if (visible && visible->is(Kind::Tree) && isScalarValue(value) &&
       !isParameter && !interp.frame->scope->names.find(name))
-    interp.warn("`" + name + "` is immutable, so this binds a new `" + name +
-                "` that ends with this block; to change it, declare it with a "
-                "type, as in `" +
-                name + ": T.int32 = 0`");
+    warnOfImmutable(interp, name);
   bindNew(interp, name, declare(interp, value));
 }
 
-void assignNameInScript(Interpreter &interp, StringRef name, Value value) {
+static void assignName(Interpreter &interp, StringRef name, Value value,
+                       bool isUpdate) {
   if (interp.frame->isTvmTirx())
     return assignNameInTvmTirx(interp, name, value);
   Scope &scope = *interp.frame->scope;
@@ -109,7 +145,12 @@ void assignNameInScript(Interpreter &interp, StringRef name, Value value) {
                 "` is already bound in this block and is not a mutable "
                 "scalar; use another name");
   }
+  checkHiding(interp, name, value, isUpdate);
   bindNew(interp, name, declare(interp, value));
+}
+
+void updateNameInScript(Interpreter &interp, StringRef name, Value value) {
+  assignName(interp, name, value, /*isUpdate=*/true);
 }
 
 void assignAttributeInScript(Interpreter &interp, Value object, StringRef name,
@@ -192,7 +233,7 @@ static void warnOfHiddenScalars(Interpreter &interp, ExprList targets) {
 void assignInScript(Interpreter &interp, const Expr &target, Value value) {
   if (const auto *name = dyn_cast<NameExpr>(&target)) {
     interp.blame(target.range);
-    assignNameInScript(interp, name->name, value);
+    assignName(interp, name->name, value, /*isUpdate=*/false);
   } else if (const auto *attribute = dyn_cast<AttributeExpr>(&target)) {
     Value object = evaluate(interp, *attribute->object);
     interp.blame(target.range);
@@ -238,6 +279,14 @@ void executeInScript(Interpreter &interp, const ExpressionStmt &stmt) {
       value.isSame(kernel.lastInlineResult))
     interp.fail("the result of this inline function is discarded; its "
                 "`return` gives a value and does not end the kernel");
+  bool isCall = llvm::isa<CallExpr>(stmt.value);
+  if (!isCall && (value.is(Kind::Function) || value.is(Kind::Native) ||
+                  value.is(Kind::Method) ||
+                  (value.is(Kind::Instance) &&
+                   value.as<Instance>()->type->findMember("__call__"))))
+    interp.fail("this names a function without calling it; add `()`");
+  if (!isCall && isCopiedByBinding(value))
+    interp.warn("the value of this expression is not used");
   auto *tree = value.as<Tree>();
   if (!tree || std::exchange(tree->isUnnamed, false))
     return;

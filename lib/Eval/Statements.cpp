@@ -120,7 +120,7 @@ static void executeAugAssign(Interpreter &interp, const AugAssignStmt &stmt) {
                        (old.is(Kind::Tree)
                             ? "only an `@T.inline` function can store into it"
                             : "declare it `global` or `nonlocal`"));
-    (isScript ? assignNameInScript : bindName)(interp, name, update(old));
+    (isScript ? updateNameInScript : bindName)(interp, name, update(old));
   }
 }
 

@@ -697,6 +697,13 @@ COPY = "Tx.store(D[:, :], Tx.load(A[:, :]))"
         ("Tx.store(D, (0, 0), Tx.load(A, (0, 0), (101, 101)))", "use smaller tiles"),
         ("a = Tx.load(A[:, :])\nb = a if a > 0 else -a", "no truth value; use `Tx.where`"),
         ("a = Tx.load(A[:, :]) if n > 0 else None", "cannot choose between a tile and `None`"),
+        ("s = 0.0\nfor i in range(2):\n    s += Tx.load(A[:, :])", "cannot hold a tile"),
+        ("s = 0.0\nif n > 0:\n    s = s + Tx.load(A[:, :])", "cannot hold a tile"),
+        ("s = T.meta_var(0)\nwhile n > 0:\n    s = Tx.load(A[:, :])", "cannot hold a tile"),
+        ("a = Tx.load(A[:, :])\nb = a @ a.T", "`Tx.dot\\(a, b\\)`"),
+        ("a = Tx.load(A[:, :]) + D[:, :]", "`Tx.load` it first"),
+        ("D[:, :] = Tx.load(A[:, :])", "`Tx.store` for a tile"),
+        ("a = max(Tx.load(A[:, :]), 0)", "`T.max`"),
         ("a = Tx.rows(8) ** -1", "on integers needs a constant exponent"),
         ("a = 2 ** Tx.rows(8)", "on integers needs a constant exponent"),
         ("a = T.ptx.exp2(Tx.load(A[:, :]))", "`map` applies a function of scalars"),
@@ -705,6 +712,21 @@ COPY = "Tx.store(D[:, :], Tx.load(A[:, :]))"
 )
 def test_mistakes(body, message, plain):
     plain.refuse("A: f32[8, 8]; n: i32; D: f32[8, 8]", body, message)
+
+
+def test_discarded_tile_is_a_warning(plain):
+    plain.write("A: f32[8, 8]; D: f32[8, 8]", "a = Tx.load(A[:, :])\na + 1.0\nTx.store(D[:, :], a)")
+    stderr = support.tirxc(plain.path, "--emit", "ptx", "-o", "-").stderr
+    assert "kernel.tirx:5:5: warning: the value of this expression is not used" in stderr
+
+
+@pytest.mark.parametrize("dtype", ["f16", "i32"])
+def test_mean(dtype, plain):
+    t = plain.run(
+        f"A: {dtype}[8, 32]; D: f32[8, 32]",
+        "a = Tx.load(A[:, :])\nTx.store(D[:, :], a.mean(0) + 2 * a.mean(axis=1) + 4 * a.mean())",
+    )
+    assert_equal(t.out, t.A.mean(0) + 2 * t.A.mean(1, keepdims=True) + 4 * t.A.mean())
 
 
 def test_stages_without_a_ring_give_a_remark(plain):
