@@ -33,7 +33,7 @@ compile(StringRef source, StringRef arch, LLVMContext &context) {
       {"-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", target,
        "--cuda-feature=+ptx88", "-Wno-unknown-cuda-version", "-std=c++17",
        "-O2", "-c", "-emit-llvm", "-fno-temp-file"},
-      source);
+      source, /*hidesFiles=*/true);
   if (!run)
     return run.takeError();
   if (!run->succeeded)

@@ -69,15 +69,17 @@ private:
 } // namespace
 
 Expected<ToolRun> tirx::runTool(StringRef program,
-                                ArrayRef<StringRef> arguments,
-                                StringRef input) {
+                                ArrayRef<StringRef> arguments, StringRef input,
+                                bool hidesFiles) {
   auto cannotRun = [&](const std::string &reason) {
     return createStringError("cannot run `" + program + "`: " + reason);
   };
   MemoryFile source;
   MemoryFile output;
   MemoryFile log;
-  if (!source.exists() || !output.exists() || !log.exists())
+  MemoryFile overlay;
+  if (!source.exists() || !output.exists() || !log.exists() ||
+      !overlay.exists())
     return cannotRun(errnoAsErrorCode().message());
   if (std::error_code error = source.write(input))
     return cannotRun(error.message());
@@ -87,14 +89,23 @@ Expected<ToolRun> tirx::runTool(StringRef program,
   std::string logPath = log.getPath();
   SmallVector<StringRef> command{program};
   append_range(command, arguments);
-  command.append({sourcePath, "-o", outputPath});
+  std::string overlayPath = overlay.getPath();
+  if (hidesFiles) {
+    if (std::error_code error = overlay.write(
+            R"({"version": 0, "redirecting-with": "redirect-only", "roots": []})"))
+      return cannotRun(error.message());
+    command.append({"-ivfsoverlay", overlayPath});
+  }
+  command.append({hidesFiles ? "-" : StringRef(sourcePath), "-o", outputPath});
   std::string reason;
   int status = sys::ExecuteAndWait(
-      program, command, std::nullopt, {StringRef(), logPath, logPath},
+      program, command, std::nullopt, {sourcePath, logPath, logPath},
       /*SecondsToWait=*/0, /*MemoryLimit=*/0, &reason);
   if (status < 0)
     return cannotRun(reason);
   std::string printed = log.read();
-  return ToolRun{status == 0, output.read(),
-                 join(split(printed, sourcePath), toolInputName)};
+  return ToolRun{
+      status == 0, output.read(),
+      join(split(printed, hidesFiles ? "<stdin>" : StringRef(sourcePath)),
+           toolInputName)};
 }

@@ -153,7 +153,7 @@ def test_no_name_reaches_the_arguments_of_a_tool(tmp_path):
     assert (tmp_path / "--help `z`.cubin").read_bytes().startswith(b"\x7fELF")
     for spy in spies.values():
         arguments = Path(spy + ".arguments").read_text()
-        assert re.fullmatch(r"[-\w=+ ]+ /proc/self/fd/\d+ -o /proc/self/fd/\d+\n", arguments)
+        assert re.fullmatch(r"[-\w=+ ]+ /proc/self/fd/\d+( -)? -o /proc/self/fd/\d+\n", arguments)
 
 
 def test_an_import_is_never_overwritten(tmp_path):

@@ -29,10 +29,11 @@ inline constexpr llvm::StringLiteral toolInputName = "<input>";
 
 /// Runs `program arguments... INPUT -o OUTPUT`. Both files exist only in
 /// memory, so no way of ending leaves one behind. Fails if the program cannot
-/// start or is killed.
+/// start or is killed. With `hidesFiles`, the program is clang, and sees no
+/// file but its input.
 llvm::Expected<ToolRun> runTool(llvm::StringRef program,
                                 llvm::ArrayRef<llvm::StringRef> arguments,
-                                llvm::StringRef input);
+                                llvm::StringRef input, bool hidesFiles = false);
 
 } // namespace tirx
 
