@@ -31,10 +31,12 @@ static Value inlineBody(OpBuilder &builder, MapOp map, ValueRange arguments) {
 static bool shouldInline(MapOp producer, MapOp consumer) {
   // Recomputing in several readers must not double the code at each step.
   constexpr size_t maxRecomputed = 24;
-  if (!isMemoryEffectFree(producer))
+  // Each step copies the producer, so a long chain is fused in pieces.
+  constexpr size_t maxFused = 128;
+  size_t size = producer.getBody()->getOperations().size();
+  if (size > maxFused || !isMemoryEffectFree(producer))
     return false;
-  if (producer.getInputs().empty() &&
-      producer.getBody()->getOperations().size() <= maxRecomputed)
+  if (producer.getInputs().empty() && size <= maxRecomputed)
     return true;
   return llvm::all_equal(producer->getUsers()) &&
          producer->getBlock() == consumer->getBlock() &&

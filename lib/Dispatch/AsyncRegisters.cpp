@@ -63,11 +63,14 @@ private:
 };
 } // namespace
 
-static void merge(CompletionAnalysis::Groups &into,
+/// Returns whether `into` has gained a word.
+static bool merge(CompletionAnalysis::Groups &into,
                   const CompletionAnalysis::Groups &from) {
   into.resize(std::max(into.size(), from.size()));
+  bool grew = false;
   for (auto [target, source] : llvm::zip(into, from))
-    target.insert_range(source);
+    grew |= target.set_union(source);
+  return grew;
 }
 
 void CompletionAnalysis::complete(Operation *wait, Groups &groups,
@@ -102,12 +105,19 @@ void CompletionAnalysis::visit(Operation *op, Groups &groups) {
       Groups after = groups;
       for (Region &region : op->getRegions())
         visit(region, after);
-      merge(groups, after);
+      if (!merge(groups, after))
+        break;
     }
   } else if (auto found = writes.find(op); found != writes.end()) {
     groups.front().insert_range(found->second);
   } else if (isWgmma && isa<WgmmaCommitOp>(op)) {
     groups.insert(groups.begin(), Words());
+    // No wait tells older groups apart.
+    constexpr size_t maxGroups = 65;
+    if (groups.size() > maxGroups) {
+      Words oldest = groups.pop_back_val();
+      groups.back().insert_range(oldest);
+    }
   } else if (auto wait = dyn_cast<WgmmaWaitOp>(op); wait && isWgmma) {
     complete(op, groups, 1 + getConstant(wait.getPending()).value_or(0));
   } else if (auto wait = dyn_cast<TmemWaitOp>(op);

@@ -5,9 +5,10 @@ tirx_tablegen(TirxTargetIncludes Target/Passes.td Passes.h.inc
 # speed up.
 tirx_add_library(
   TirxNvptx LLVM
-  SOURCES Clang.cpp HoistInvariants.cpp LineDirectives.cpp
-          Nvptx.cpp PackedPairs.cpp Ptxas.cpp Tools.cpp
-  LINK LLVMBitReader LLVMLinker LLVMNVPTXCodeGen LLVMNVPTXDesc LLVMNVPTXInfo LLVMPasses)
+  SOURCES Clang.cpp HoistInvariants.cpp LineDirectives.cpp LongBlocks.cpp
+          Nvptx.cpp Optimizer.cpp PackedPairs.cpp Ptxas.cpp Tools.cpp
+  LINK LLVMBitReader LLVMLinker LLVMNVPTXCodeGen LLVMNVPTXDesc LLVMNVPTXInfo
+       LLVMPasses)
 
 tirx_add_library(
   TirxTarget MLIR

@@ -98,6 +98,7 @@ void DirectivePrinter::printTables() {
 std::string LineDirectives::restore(StringRef ptx) const {
   std::string text;
   raw_string_ostream stream(text);
+  stream.SetBuffered();
   DirectivePrinter printer(stream);
   for (StringRef line : split(ptx.rtrim(), '\n')) {
     StringRef fields = line;
@@ -112,5 +113,6 @@ std::string LineDirectives::restore(StringRef ptx) const {
     }
   }
   printer.printTables();
+  stream.flush();
   return text;
 }

@@ -1,19 +1,15 @@
-//===- Nvptx.cpp - LLVM's optimizer and its NVPTX back end ----------------===//
+//===- Nvptx.cpp - Running LLVM's NVPTX back end --------------------------===//
 
 #include "Nvptx.h"
 
-#include "HoistInvariants.h"
 #include "LineDirectives.h"
-#include "PackedPairs.h"
+#include "Optimizer.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
-#include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/CrashRecoveryContext.h"
@@ -23,18 +19,6 @@
 #include <mutex>
 
 using namespace llvm;
-
-/// A kernel is one function whose tile operations are already unrolled and
-/// vectorized, so most of -O3 would find nothing to do.
-static constexpr StringLiteral optimizations =
-    "always-inline,globaldce,function("
-    "sroa<modify-cfg>,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop(loop-rotate),loop(indvars,loop-deletion,loop-unroll-full),"
-    "sroa<modify-cfg>,infer-address-spaces,correlated-propagation,sccp,"
-    "early-cse<memssa>,simplifycfg,reassociate,loop-unroll<O3>,sccp,"
-    "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,"
-    "loop-mssa(licm<no-allowspeculation>),hoist-invariants,adce,div-rem-pairs,"
-    "infer-alignment,simplifycfg)";
 
 static void initializeNvptx() {
   LLVMInitializeNVPTXTargetInfo();
@@ -46,6 +30,8 @@ static void initializeNvptx() {
     cl::getRegisteredOptions().lookup(name)->addOccurrence(0, name, value);
   };
   set("nvptx-short-ptr", "true");
+  // How many blocks GVN searches for each load; the default is 200.
+  set("memdep-block-number-limit", "32");
 }
 
 static std::unique_ptr<TargetMachine> createMachine(StringRef arch) {
@@ -59,64 +45,11 @@ static std::unique_ptr<TargetMachine> createMachine(StringRef arch) {
                                 std::nullopt, CodeGenOptLevel::Aggressive));
 }
 
-/// Adds the attributes that MLIR's LLVM dialect cannot spell.
-static void addAttributes(Function &function) {
-  for (Argument &argument : function.args())
-    if (argument.hasByValAttr() &&
-        function.getCallingConv() == CallingConv::PTX_Kernel) {
-      argument.addAttr(
-          Attribute::get(function.getContext(), "nvvm.grid_constant"));
-      argument.addAttr(Attribute::ReadOnly);
-    }
-  for (Instruction &instruction : instructions(function)) {
-    auto *call = dyn_cast<CallInst>(&instruction);
-    if (!call || !call->isInlineAsm())
-      continue;
-    call->setDoesNotThrow();
-    if (cast<InlineAsm>(call->getCalledOperand())->hasSideEffects()) {
-      // Two copies in two branches would be two instructions to a warp, and one
-      // copy for both would lose its line.
-      call->setConvergent();
-      call->addFnAttr(Attribute::NoMerge);
-    } else if (!call->isConvergent()) {
-      call->setDoesNotAccessMemory();
-      call->addFnAttr(Attribute::WillReturn);
-    }
-  }
-}
-
-static void optimize(Module &module, TargetMachine &machine) {
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  CGSCCAnalysisManager components;
-  ModuleAnalysisManager modules;
-  PassBuilder builder(&machine);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  builder.registerPipelineParsingCallback(
-      [](StringRef name, FunctionPassManager &passes,
-         ArrayRef<PassBuilder::PipelineElement>) {
-        if (name != "hoist-invariants")
-          return false;
-        passes.addPass(tirx::HoistInvariantsPass());
-        return true;
-      });
-  ModulePassManager passes;
-  cantFail(builder.parsePassPipeline(passes, optimizations));
-  passes.run(module, modules);
-}
-
 static std::string compile(Module &module, StringRef arch, bool emitsPtx) {
   std::unique_ptr<TargetMachine> machine = createMachine(arch);
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
-  for_each(module, addAttributes);
-  for_each(module, tirx::pinRoundedPairs);
-  optimize(module, *machine);
-  for_each(module, tirx::rejoinPairs);
+  tirx::optimize(module, *machine);
 
   SmallString<0> text;
   raw_svector_ostream stream(text);

@@ -1,4 +1,4 @@
-//===- Nvptx.h - LLVM's optimizer and its NVPTX back end --------*- C++ -*-===//
+//===- Nvptx.h - Running LLVM's NVPTX back end ------------------*- C++ -*-===//
 
 #ifndef TIRX_LIB_TARGET_NVPTX_H
 #define TIRX_LIB_TARGET_NVPTX_H

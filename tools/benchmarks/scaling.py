@@ -45,10 +45,36 @@ def source(kind: str, size: int) -> str:
             body = repeated("    A[{i} + 1, t] += x", size)
         case "branches":
             body = repeated("    if x > {i}.5:\n        x = x * A[{i}, t]", size)
+        case "nested branches":
+            host = (
+                "@T.inline\ndef nest(A, t, x, k):\n    if x > T.float32(k):\n        A[k, t] = x\n"
+            )
+            host += "        if k > 1:\n            nest(A, t, x * x + 0.5, k - 1)"
+            body = f"    nest(A, t, x, {size})"
         case "loops":
             body = repeated("    for i in range(n):\n        x = x * A[i, t] + {i}.5", size)
+        case "array loops":
+            body = '    R = T.alloc_local((8,), "float32")\n' + repeated(
+                "    for i in range(8):\n        R[i] = x * A[i, t] + {i}.5\n    x = R[0] * R[7]",
+                size,
+            )
         case "unrolled iterations":
             body = f"    for i in T.unroll({size}):\n        x = x * x + T.float32(i)"
+        case "barriers":
+            body = '    S = T.alloc_buffer((64,), "float32", scope="shared")\n' + repeated(
+                "    S[t] = x\n    T.cuda.cta_sync()\n    x += S[(t + {i}) % 64]\n"
+                "    T.cuda.cta_sync()",
+                size,
+            )
+        case "live values":
+            body = "\n".join(
+                repeated(text, size) for text in ("    v{i} = x * {i}.5", "    x = x * v{i} + 1.5")
+            )
+        case "repeated reads":
+            body = "\n".join([repeated("    x = x * x + A[{i}, t]", size)] * 2)
+        case "inlined calls":
+            host = "@T.inline\ndef step(x, c):\n    return T.exp2(x) * c"
+            body = repeated("    x = step(x, {i}.5)", size)
         case "tile operations":
             return TILE_PROGRAM.format(body=repeated("        x = x * x + {i}.5", size))
     return KERNEL.format(host=host, body=body)
@@ -60,8 +86,14 @@ SIZES = {
     "statements": 4000,
     "loads and stores": 200,
     "branches": 400,
+    "nested branches": 40,
     "loops": 30,
+    "array loops": 100,
     "unrolled iterations": 4000,
+    "barriers": 200,
+    "live values": 1000,
+    "repeated reads": 400,
+    "inlined calls": 1000,
     "tile operations": 80,
 }
 
