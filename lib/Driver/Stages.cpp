@@ -6,8 +6,6 @@
 #include "tirx/Dispatch/Passes.h"
 #include "tirx/Transforms/Passes.h"
 
-#include "mlir/Transforms/Passes.h"
-
 using namespace mlir;
 using namespace tirx;
 using namespace tirx::driver;
@@ -19,7 +17,7 @@ static void addAutomaticLevel(OpPassManager &modulePasses,
   first.addPass(tile::createCheckTileProgram());
   first.addPass(createPromoteVariables());
   first.addPass(createUnrollLoops());
-  first.addPass(createCSEPass());
+  first.addPass(createShareValues());
   modulePasses.addPass(tile::createAddAlignedVariant());
   OpPassManager &passes = modulePasses.nest<KernelOp>();
   passes.addPass(tile::createFuseMaps());
@@ -43,7 +41,7 @@ void driver::addPlanning(OpPassManager &modulePasses,
   // A shared allocation in an unrolled loop is still one buffer.
   passes.addPass(createPlanMemory());
   passes.addPass(createUnrollLoops());
-  passes.addPass(createCSEPass());
+  passes.addPass(createShareValues());
   passes.addPass(createCheckKernel());
   passes.addPass(createCheckRoles());
 }
@@ -51,5 +49,5 @@ void driver::addPlanning(OpPassManager &modulePasses,
 void driver::addDispatch(OpPassManager &modulePasses) {
   OpPassManager &passes = modulePasses.nest<KernelOp>();
   passes.addPass(createDispatchTileOps());
-  passes.addPass(createCSEPass());
+  passes.addPass(createShareValues());
 }

@@ -3,8 +3,7 @@ tirx_tablegen(TirxTransformsIncludes Transforms/Passes.td Passes.h.inc
 
 tirx_add_library(
   TirxTransforms MLIR
-  SOURCES CheckKernel.cpp CheckRoles.cpp
-          PlanMemory.cpp PromoteVariables.cpp
-          UnrollLoops.cpp
+  SOURCES CheckKernel.cpp CheckRoles.cpp PlanMemory.cpp PromoteVariables.cpp
+          ShareValues.cpp UnrollLoops.cpp
   LINK TirxDialect MLIRPass MLIRTransforms)
 add_dependencies(TirxTransforms TirxTransformsIncludes)

@@ -16,6 +16,13 @@ def UnrollLoops : Pass<"tirx-unroll", "::tirx::KernelOp"> {
            "The most operations that unrolling may add">];
 }
 
+def ShareValues : Pass<"tirx-share-values", "::tirx::KernelOp"> {
+  let summary = "Removes repeated and unused computations, in linear time";
+  let description = [{
+    A load stands for a later one in its block until anything may write memory.
+  }];
+}
+
 def PlanMemory : Pass<"tirx-plan-memory", "::tirx::KernelOp"> {
   let summary = "Places shared allocations, and checks the target's capacity";
   let description = [{
