@@ -12,6 +12,11 @@ using namespace tirx;
 /// Absent when a value does not follow from the thread's index.
 using Known = std::optional<int64_t>;
 
+bool tirx::differsAmongLanes(IdKind kind) {
+  return kind < IdKind::CtaX && kind != IdKind::Warp &&
+         kind != IdKind::WarpInWarpgroup && kind != IdKind::Warpgroup;
+}
+
 static Known evaluateId(KernelOp kernel, IdKind kind, int64_t thread) {
   ArrayRef<int64_t> block = kernel.getBlock();
   int64_t unit = 1;
@@ -59,20 +64,34 @@ static Known evaluateBinary(Operation *op, Known lhs, Known rhs) {
       .Default(std::nullopt);
 }
 
-static Known evaluate(KernelOp kernel, Value value, int64_t thread,
-                      unsigned depth = 0) {
+namespace {
+struct Thread {
+  Known evaluate(Value value, unsigned depth = 0);
+
+  KernelOp kernel;
+  int64_t index;
+  /// Whether another lane of the warp might have found other values.
+  bool dependsOnLane = false;
+};
+} // namespace
+
+Known Thread::evaluate(Value value, unsigned depth) {
   constexpr unsigned maxDepth = 8;
   Operation *op = value.getDefiningOp();
   if (!op || depth == maxDepth || !value.getType().isInteger())
     return std::nullopt;
   if (isa<arith::ConstantOp>(op))
     return getConstant(value);
-  if (auto id = dyn_cast<IdOp>(op))
-    return evaluateId(kernel, id.getKind(), thread);
-  if (isa<ElectOp>(op))
-    return thread % warpSize == 0;
-  auto operand = [&](unsigned index) {
-    return evaluate(kernel, op->getOperand(index), thread, depth + 1);
+  if (auto id = dyn_cast<IdOp>(op)) {
+    dependsOnLane |= differsAmongLanes(id.getKind());
+    return evaluateId(kernel, id.getKind(), index);
+  }
+  if (isa<ElectOp>(op)) {
+    dependsOnLane = true;
+    return index % warpSize == 0;
+  }
+  auto operand = [&](unsigned position) {
+    return evaluate(op->getOperand(position), depth + 1);
   };
   if (isa<arith::ExtUIOp>(op)) {
     Known narrow = operand(0);
@@ -80,8 +99,8 @@ static Known evaluate(KernelOp kernel, Value value, int64_t thread,
   }
   if (auto branch = dyn_cast<scf::IfOp>(op)) {
     auto yielded = [&](scf::YieldOp yield) {
-      unsigned index = cast<OpResult>(value).getResultNumber();
-      return evaluate(kernel, yield.getOperand(index), thread, depth + 1);
+      unsigned position = cast<OpResult>(value).getResultNumber();
+      return evaluate(yield.getOperand(position), depth + 1);
     };
     if (Known taken = operand(0))
       return yielded(*taken ? branch.thenYield() : branch.elseYield());
@@ -94,8 +113,8 @@ static Known evaluate(KernelOp kernel, Value value, int64_t thread,
 }
 
 Known tirx::evaluateInThread(Value value, int64_t thread) {
-  return evaluate(value.getParentRegion()->getParentOfType<KernelOp>(), value,
-                  thread);
+  auto kernel = value.getParentRegion()->getParentOfType<KernelOp>();
+  return Thread{kernel, thread}.evaluate(value);
 }
 
 BitVector tirx::getActiveThreads(Operation *op) {
@@ -106,10 +125,16 @@ BitVector tirx::getActiveThreads(Operation *op) {
     if (!branch)
       continue;
     int64_t otherArm = op->getBlock() != branch.thenBlock();
-    for (unsigned thread = 0; thread < active.size(); ++thread)
-      if (active[thread] &&
-          evaluate(kernel, branch.getCondition(), thread) == otherArm)
-        active.reset(thread);
+    for (int first = active.find_first(); first >= 0;) {
+      Thread thread{kernel, first};
+      bool leaves = thread.evaluate(branch.getCondition()) == otherArm;
+      unsigned end = std::min<unsigned>(
+          llvm::alignTo(first + 1, thread.dependsOnLane ? 1 : warpSize),
+          active.size());
+      if (leaves)
+        active.reset(first, end);
+      first = active.find_next(end - 1);
+    }
   }
   return active;
 }

@@ -11,9 +11,13 @@ using namespace mlir;
 using namespace tirx;
 
 std::optional<int64_t> tirx::getConstant(Value value) {
+  if (!value.getType().isInteger())
+    return std::nullopt;
   APInt constant;
-  if (!value.getType().isInteger() ||
-      !matchPattern(value, m_ConstantInt(&constant)))
+  // The matcher would fold the op to find its value.
+  if (auto op = value.getDefiningOp<arith::ConstantOp>())
+    constant = cast<IntegerAttr>(op.getValue()).getValue();
+  else if (!matchPattern(value, m_ConstantInt(&constant)))
     return std::nullopt;
   if (constant.getBitWidth() == 1)
     return constant.getBoolValue();

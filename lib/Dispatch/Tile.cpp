@@ -143,11 +143,18 @@ std::optional<SmallVector<int64_t>> Tile::getOffsets(unsigned dimension,
   if (type.getLayout() && !groups)
     return std::nullopt;
   Coordinate at(getRank());
-  Index origin = locate(at, axis);
+  // With groups, the other dimensions add the same to each position.
+  auto locateAlong = [&](int64_t index) {
+    at[dimension] = index;
+    unsigned inBuffer = bufferDimensions[dimension];
+    if (!groups || isBroadcast(dimension))
+      return locate(at, axis);
+    return place(*builder, starts[inBuffer] + index, (*groups)[inBuffer], axis);
+  };
+  Index origin = locateAlong(0);
   SmallVector<int64_t> offsets;
   for (int64_t index = 0; index < shape[dimension]; ++index) {
-    at[dimension] = index;
-    Index offset = locate(at, axis) - origin;
+    Index offset = locateAlong(index) - origin;
     if (!offset.isConstant())
       return std::nullopt;
     offsets.push_back(offset.constant);
@@ -238,10 +245,18 @@ Value Tile::getPointer(const Index &offset, bool swizzled) const {
   }
   bytes = bytes + baseOffset;
   Value pointer = base;
-  for (const Index &part : {bytes.withoutConstant(), Index(bytes.constant)})
-    if (part != 0)
-      pointer = builder->advance(pointer, builder->materialize(part, width));
-  return pointer;
+  if (!bytes.isConstant())
+    pointer = builder->advance(
+        pointer, builder->materialize(bytes.withoutConstant(), width));
+  if (bytes.constant == 0)
+    return pointer;
+  // Most accesses are to registers, and are spared an op for their offset.
+  if (getSpace() == Space::Local &&
+      llvm::isInt<LLVM::kGEPConstantBitWidth>(bytes.constant))
+    return LLVM::GEPOp::create(
+        *builder, pointer.getType(), builder->getI8Type(), pointer,
+        LLVM::GEPArg(static_cast<int32_t>(bytes.constant)));
+  return builder->advance(pointer, builder->constant(width, bytes.constant));
 }
 
 Value Tile::getTmemAddress(const Index &lane, const Index &column) const {

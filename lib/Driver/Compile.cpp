@@ -6,6 +6,7 @@
 
 #include "tirx/Automatic/Ops.h"
 #include "tirx/Driver/Hooks.h"
+#include "tirx/Driver/LastCompile.h"
 #include "tirx/Driver/Stages.h"
 #include "tirx/Eval/Evaluate.h"
 #include "tirx/Syntax/Parser.h"
@@ -16,6 +17,7 @@
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
+#include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 
@@ -240,7 +242,8 @@ Status Compilation::compile(const CompileOptions &options, const Hooks &hooks) {
   kernelLocation = module->getBody()->front().getLoc();
   if (failed(lower(options, hooks)))
     return Status::ProgramFault;
-  orderSymbols(*module, options.dynamicExtents);
+  if (!options.dynamicExtents.empty())
+    orderSymbols(*module, options.dynamicExtents);
   if (options.emit == Emit::Manifest) {
     result.output = toJson(getManifest(*module)) + "\n";
     return Status::Success;
@@ -267,6 +270,14 @@ CompileResult driver::compile(const CompileOptions &options,
 
 CompileResult driver::compile(const CompileOptions &options) {
   return compile(options, {});
+}
+
+CompileResult driver::compileAndLeak(const CompileOptions &options) {
+  CompileResult result;
+  auto compilation = std::make_unique<Compilation>(result);
+  result.status = compilation->compile(options, {});
+  llvm::BuryPointer(std::move(compilation));
+  return result;
 }
 
 CompileResult driver::assemble(std::string_view ptx, const std::string &arch) {

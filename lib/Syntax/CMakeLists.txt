@@ -17,3 +17,5 @@ tirx_add_library(
           ParseTarget.cpp
           Parser.cpp
           Validate.cpp)
+# Every compile parses the standard library.
+target_compile_options(TirxSyntax PRIVATE -O2)

@@ -61,13 +61,10 @@ static bool mayVary(ValueRange values, Scope scope) {
   for (size_t next = 0; next < inputs.size(); ++next) {
     Value value = inputs[next];
     Operation *op = value.getDefiningOp();
-    if (auto id = dyn_cast_if_present<IdOp>(op)) {
-      IdKind kind = id.getKind();
-      bool isOfWarp = kind == IdKind::Warp || kind == IdKind::WarpInWarpgroup ||
-                      kind == IdKind::Warpgroup;
-      if (kind < IdKind::CtaX && !(isOfWarp && scope == Scope::Warp))
-        return true;
-    }
+    if (auto id = dyn_cast_if_present<IdOp>(op);
+        id && (scope == Scope::Warp ? differsAmongLanes(id.getKind())
+                                    : id.getKind() < IdKind::CtaX))
+      return true;
     if (isa_and_present<ElectOp, InlinePtxOp, AllocOp>(op))
       return true;
     op = op ? op : value.getParentBlock()->getParentOp();

@@ -3,6 +3,7 @@
 #include "Depfile.h"
 #include "Files.h"
 #include "Program.h"
+#include "tirx/Driver/LastCompile.h"
 #include "tirx/Manifest/CHeader.h"
 #include "tirx/Manifest/Cubin.h"
 #include "tirx/Manifest/Embed.h"
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <malloc.h>
 #include <unistd.h>
 
 namespace tirx::tool {
@@ -78,7 +80,12 @@ std::string makeHeader(const CompileCommand &command,
 
 driver::CompileResult fromSource(const CompileCommand &command,
                                  const Format &format) {
-  driver::CompileResult result = compileSource(command.kernel, format.stage);
+  // The passes then reuse the memory that the evaluator's thread has freed.
+  // Other commands have threads that run at once, and need a heap each.
+  ::mallopt(M_ARENA_MAX, 1);
+  KernelOptions kernel = command.kernel;
+  kernel.compiler = driver::compileAndLeak;
+  driver::CompileResult result = compileSource(kernel, format.stage);
   if (format.name == "cubin")
     result.output = manifest::seal(std::move(result.output));
   if (format.name == "header")

@@ -2,12 +2,28 @@
 
 #include "Commands.h"
 
+#include <cstdlib>
 #include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/// A compile makes and frees many small objects. It gains from a heap that
+/// grows in large steps, has huge pages, and merges free blocks at once.
+static void prepareHeap() {
+  constexpr int stepBytes = 128 << 20;
+  ::mallopt(M_TOP_PAD, stepBytes);
+  ::mallopt(M_MXFAST, 0);
+  // Only pages that exist take advice, so this makes the heap take a step.
+  auto *start = static_cast<char *>(::sbrk(0));
+  constexpr int smallBytes = 120 << 10;
+  void *volatile first = std::malloc(smallBytes);
+  void *volatile second = std::malloc(smallBytes);
+  std::free(first);
+  std::free(second);
+  ::madvise(start, static_cast<char *>(::sbrk(0)) - start, MADV_HUGEPAGE);
+}
 
 int main(int argc, char **argv) {
-  // A compile makes and frees many small objects. Growing the heap in large
-  // steps, and merging free blocks at once, takes a tenth off its time.
-  ::mallopt(M_TOP_PAD, 16 << 20);
-  ::mallopt(M_MXFAST, 0);
+  prepareHeap();
   return static_cast<int>(tirx::tool::runCommandLine({argv + 1, argv + argc}));
 }

@@ -9,6 +9,9 @@
 
 namespace tirx {
 
+/// Whether the threads of one warp can have different ids of this kind.
+bool differsAmongLanes(IdKind kind);
+
 /// What an integer is in one thread, if that follows from the thread's index.
 std::optional<int64_t> evaluateInThread(mlir::Value value, int64_t thread);
 
