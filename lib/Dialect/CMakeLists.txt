@@ -9,7 +9,7 @@ tirx_tablegen(
 tirx_add_library(
   TirxDialect MLIR
   SOURCES ActiveThreads.cpp Arch.cpp Builder.cpp Describe.cpp Dialect.cpp
-          IntegerFacts.cpp KernelOps.cpp MemoryOps.cpp ScalarOps.cpp
+          ExpandLoop.cpp IntegerFacts.cpp KernelOps.cpp MemoryOps.cpp ScalarOps.cpp
           Simplify.cpp TileOps.cpp Types.cpp
   LINK TirxLayout MLIRArithDialect MLIRIR MLIRLLVMDialect MLIRMathDialect
        MLIRSCFDialect MLIRTransformUtils)

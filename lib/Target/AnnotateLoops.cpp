@@ -1,6 +1,6 @@
 //===- AnnotateLoops.cpp - Telling LLVM which loops to unroll -------------===//
 
-#include "tirx/Dialect/IntegerFacts.h"
+#include "tirx/Dialect/ExpandLoop.h"
 #include "tirx/Target/Passes.h"
 
 namespace tirx {
@@ -15,6 +15,10 @@ using namespace tirx;
 static constexpr int64_t maxImplicitTrips = 512;
 /// The number of ops that a loop may grow to without being asked.
 static constexpr int64_t maxImplicitSize = 16384;
+
+/// LLVM takes time in the size of the kernel for each loop that it unrolls, so
+/// past this many they are expanded here.
+static constexpr size_t maxLoopsForLlvm = 100;
 
 /// The trips of a ring loop that become one, and the most ops that it may have.
 static constexpr int64_t ringTrips = 4;
@@ -81,12 +85,15 @@ static void annotate(scf::ForOp loop, int64_t count) {
                                               {}, {}, {}, {}, {}));
 }
 
-/// Returns the number of ops that `op` will have become.
-static int64_t annotateLoopsIn(Operation *op) {
+using Expansions = SmallVector<std::pair<scf::ForOp, int64_t>>;
+
+/// Returns the number of ops that `op` will have become. Lists the loops to
+/// unroll fully, inner ones first, with their trips.
+static int64_t annotateLoopsIn(Operation *op, Expansions &expansions) {
   int64_t size = 1;
   for (Region &region : op->getRegions())
     for (Operation &nested : region.getOps())
-      size += annotateLoopsIn(&nested);
+      size += annotateLoopsIn(&nested, expansions);
   auto loop = dyn_cast<scf::ForOp>(op);
   if (!loop)
     return size;
@@ -103,11 +110,19 @@ static int64_t annotateLoopsIn(Operation *op) {
   if (!trips || *trips * size > maxImplicitSize || !indexesLocalArray(loop))
     return size;
   annotate(loop, /*count=*/0);
+  if (hasConstantBounds(loop))
+    expansions.emplace_back(loop, *trips);
   return *trips * size;
 }
 
 namespace {
 struct AnnotateLoopsPass : tirx::impl::AnnotateLoopsBase<AnnotateLoopsPass> {
-  void runOnOperation() override { annotateLoopsIn(getOperation()); }
+  void runOnOperation() override {
+    Expansions expansions;
+    annotateLoopsIn(getOperation(), expansions);
+    if (expansions.size() > maxLoopsForLlvm)
+      for (auto [loop, trips] : expansions)
+        expandLoop(loop, trips);
+  }
 };
 } // namespace

@@ -71,6 +71,7 @@ private:
   void promoteNested(Operation *op);
   Value read(Value var);
 
+  /// Has each variable declared so far; null until it is first used.
   DenseMap<Value, Value> current;
 };
 } // namespace
@@ -86,7 +87,7 @@ Value Promoter::read(Value var) {
 void Promoter::promoteNested(Operation *op) {
   SetVector<Value> written;
   op->walk([&](SetOp set) {
-    if (!op->isAncestor(set.getVar().getDefiningOp()))
+    if (current.contains(set.getVar()))
       written.insert(set.getVar());
   });
   auto readAll = [&] {
@@ -133,7 +134,9 @@ void Promoter::promoteNested(Operation *op) {
 
 void Promoter::promote(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(block)) {
-    if (auto get = dyn_cast<GetOp>(op)) {
+    if (auto var = dyn_cast<VarOp>(op)) {
+      current[var] = nullptr;
+    } else if (auto get = dyn_cast<GetOp>(op)) {
       get.replaceAllUsesWith(read(get.getVar()));
       get.erase();
     } else if (auto set = dyn_cast<SetOp>(op)) {

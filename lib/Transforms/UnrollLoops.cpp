@@ -5,8 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tirx/Dialect/Builder.h"
-#include "tirx/Dialect/IntegerFacts.h"
+#include "tirx/Dialect/ExpandLoop.h"
 #include "tirx/Dialect/Simplify.h"
 #include "tirx/Transforms/Passes.h"
 
@@ -30,34 +29,13 @@ static SmallVector<scf::ForOp> findOutermostMarked(KernelOp kernel) {
   return loops;
 }
 
-static void expand(scf::ForOp loop, int64_t first, int64_t step,
-                   int64_t trips) {
-  tirx::Builder builder(loop);
-  SmallVector<Value> carried(loop.getInitArgs());
-  for (int64_t trip = 0; trip < trips; ++trip) {
-    IRMapping mapping;
-    mapping.map(loop.getInductionVar(),
-                builder.constant(loop.getInductionVar().getType(),
-                                 first + trip * step));
-    mapping.map(loop.getRegionIterArgs(), carried);
-    for (Operation &op : loop.getBody()->without_terminator())
-      builder.clone(op, mapping);
-    for (auto [value, next] : llvm::zip(carried, loop.getYieldedValues()))
-      value = mapping.lookupOrDefault(next);
-  }
-  loop.replaceAllUsesWith(carried);
-  loop.erase();
-}
-
 namespace {
 struct UnrollLoopsPass : tirx::impl::UnrollLoopsBase<UnrollLoopsPass> {
   using Base::Base;
 
   LogicalResult unroll(scf::ForOp loop, int64_t &budget) {
-    std::optional<int64_t> first = getConstant(loop.getLowerBound());
-    std::optional<int64_t> step = getConstant(loop.getStep());
     std::optional<APInt> count = loop.getStaticTripCount();
-    if (!first || !step || !count)
+    if (!hasConstantBounds(loop) || !count)
       return emitError(loop.getLoc())
              << "the bounds of an unrolled loop must be known at compile time; "
                 "use `range` for a run-time loop";
@@ -70,7 +48,7 @@ struct UnrollLoopsPass : tirx::impl::UnrollLoopsBase<UnrollLoopsPass> {
              << " iterations takes the kernel past " << maxOperations.getValue()
              << " operations; use `range` for a run-time loop";
     budget -= trips * size;
-    expand(loop, *first, *step, trips);
+    expandLoop(loop, trips);
     return success();
   }
 
@@ -82,11 +60,8 @@ struct UnrollLoopsPass : tirx::impl::UnrollLoopsBase<UnrollLoopsPass> {
       if (loops.empty())
         return;
       // A bound may be the result of another loop of this round.
-      auto isStatic = [](scf::ForOp loop) {
-        return llvm::all_of(loop->getOperands().take_front(3), getConstant);
-      };
-      if (llvm::any_of(loops, isStatic))
-        llvm::erase_if(loops, std::not_fn(isStatic));
+      if (llvm::any_of(loops, hasConstantBounds))
+        llvm::erase_if(loops, std::not_fn(hasConstantBounds));
       for (scf::ForOp loop : loops)
         if (failed(unroll(loop, budget)))
           return signalPassFailure();

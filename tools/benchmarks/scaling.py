@@ -26,6 +26,14 @@ def kernel(A: T.Buffer((4096, 64), "float32"), B: T.Buffer((4096, 64), "float32"
 {body}
         Tx.store(B, (m * 64, 0), x)
 """
+NEST = """@T.inline
+def nest(A, t, x, depth):
+    if x > T.float32(depth):
+        y = x * x + 0.5
+        A[depth, t] = y
+        if depth > 1:
+            nest(A, t, y, depth - 1)
+"""
 
 
 def repeated(text: str, size: int) -> str:
@@ -46,11 +54,7 @@ def source(kind: str, size: int) -> str:
         case "branches":
             body = repeated("    if x > {i}.5:\n        x = x * A[{i}, t]", size)
         case "nested branches":
-            host = (
-                "@T.inline\ndef nest(A, t, x, k):\n    if x > T.float32(k):\n        A[k, t] = x\n"
-            )
-            host += "        if k > 1:\n            nest(A, t, x * x + 0.5, k - 1)"
-            body = f"    nest(A, t, x, {size})"
+            host, body = NEST, f"    nest(A, t, x, {size})"
         case "loops":
             body = repeated("    for i in range(n):\n        x = x * A[i, t] + {i}.5", size)
         case "array loops":
@@ -108,12 +112,16 @@ def compile_to_ptx(kind: str, size: int) -> builds.Cost:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kind", action="append", choices=SIZES, help="by default, all")
+    parser.add_argument("--turns", type=int, default=3, help="each size's fastest turn counts")
     options = parser.parse_args()
 
     print(f"{'':20}{'size':>8}{'seconds':>9}{'MB':>6}{'10x: time':>12}{'memory':>8}")
     for kind in options.kind or SIZES:
         size = SIZES[kind]
-        small, large = compile_to_ptx(kind, size), compile_to_ptx(kind, 10 * size)
+        turns = [[compile_to_ptx(kind, n) for n in (size, 10 * size)] for _ in range(options.turns)]
+        small, large = (
+            min(costs, key=lambda cost: cost.seconds) for costs in zip(*turns, strict=True)
+        )
         print(
             f"{kind:20}{size:8}{small.seconds:9.2f}{small.peak_megabytes:6.0f}"
             f"{large.seconds / small.seconds:12.1f}"
