@@ -23,7 +23,12 @@ Value Builder::zero(Type type) {
 Value Builder::undefined(Type type) {
   if (!LLVM::isCompatibleType(type))
     return zero(type);
-  return LLVM::UndefOp::create(*this, type);
+  if (!type.isIntOrFloat())
+    return LLVM::UndefOp::create(*this, type);
+  // Folders in `arith` take any constant scalar for a number, and crash on
+  // `undef`. This is no constant to them, and LLVM makes it `undef` again.
+  return LLVM::ExtractElementOp::create(
+      *this, LLVM::UndefOp::create(*this, VectorType::get(1, type)), i32(0));
 }
 
 Value Builder::id(IdKind kind) { return IdOp::create(*this, kind); }

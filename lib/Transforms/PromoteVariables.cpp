@@ -5,6 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "UnwrittenReads.h"
+
 #include "tirx/Dialect/Builder.h"
 #include "tirx/Transforms/Passes.h"
 
@@ -153,6 +155,7 @@ struct PromoteVariablesPass
     : tirx::impl::PromoteVariablesBase<PromoteVariablesPass> {
   void runOnOperation() override {
     KernelOp kernel = getOperation();
+    warnOfUnwrittenReads(kernel);
     SmallVector<VarOp> stored;
     kernel.walk([&](VarOp var) {
       if (needsStorage(var))
