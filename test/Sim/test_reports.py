@@ -4,10 +4,12 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import support
 
 FAULTS = Path(__file__).parent / "Inputs" / "faults.tirx"
+PRODUCT = {"entry": "product", "arch": "sm_90a"}
 
 
 def line_of(comment):
@@ -30,6 +32,32 @@ def test_a_deadlock_quotes_the_wait():
     assert "`full[1]` for phase 0 (parity 0): it lacks 1 of 65 arrivals" in text
     assert text.count("deadlock") == 1
     assert "# the wait\n    ^" in text
+
+
+def test_an_unwritten_accumulator_spoils_the_result_and_is_named():
+    def run(**defines):
+        inputs = {"A": np.ones((64, 192), np.float16)}
+        return support.run(FAULTS, inputs, ["D"], defines=defines, device="sim", **PRODUCT)["D"]
+
+    assert (run() == 192).all()
+    assert support.check(FAULTS, **PRODUCT) == []
+    assert np.isnan(run(first_accumulates=True)).all()
+    (finding,) = support.check(FAULTS, defines={"first_accumulates": True}, **PRODUCT)
+    assert (finding["kind"], finding["line"]) == ("uninitialized", line_of("the product"))
+
+
+@pytest.mark.parametrize(
+    ("defines", "reason"),
+    [
+        ({"period": 1}, "`full` for parity 0 when it has already seen phase 0 end"),
+        ({"first_parity": 1}, "`full` for parity 1 before any phase has ended"),
+    ],
+)
+def test_a_wait_that_passes_too_early_comes_before_its_races(defines, reason):
+    findings = support.check(FAULTS, defines=defines, **PRODUCT)
+    first_race = [finding["kind"] for finding in findings].index("race")
+    lines = [finding["line"] for finding in findings[:first_race] if reason in finding["message"]]
+    assert lines == [line_of("the parity")]
 
 
 def test_an_endless_loop_ends_at_the_step_limit():

@@ -6,6 +6,7 @@
 #include "Check/GlobalChecker.h"
 #include "Machine/Cluster.h"
 
+#include <map>
 #include <set>
 
 namespace tirx::sim {
@@ -18,6 +19,32 @@ struct Issue {
   Time time;
   Clock clock;
   std::shared_ptr<const Times> afterThreadSync;
+};
+
+/// Predicates share rows, and are not followed; they get the unused row 0.
+inline size_t rowOf(Reg reg) { return reg.bits == 1 ? 0 : reg.word / warpSize; }
+
+/// Those that execute the warp's instruction.
+inline LaneMask activeLanesOf(const Warp &warp) {
+  const std::optional<Reg> &guard = warp.getInstruction().guard;
+  return warp.getStrands()[0].lanes &
+         (guard ? warp.getPredicate(*guard) : allLanes);
+}
+
+/// The lanes in which a register is unwritten, or computed from one that is.
+struct Unwritten {
+  LaneMask lanes = 0;
+  /// Where that computation began; null if there have only been copies.
+  const Instruction *firstUse = nullptr;
+};
+
+/// A wait that passed without seeing a new phase end. That is legal, but it is
+/// the likely cause of a fault that follows.
+struct IdleWait {
+  Record record;
+  uint64_t barrier;
+  /// The phases that had ended.
+  uint32_t phases;
 };
 
 /// The last asynchronous operation on a register.
@@ -50,7 +77,12 @@ struct WarpState {
   /// Its times at the last `tcgen05.fence::after_thread_sync`.
   std::shared_ptr<const Times> afterThreadSync = std::make_shared<Times>();
 
-  /// By row of the register file; empty until it first uses such an engine.
+  /// Its last wait on any mbarrier, if that repeated an earlier one.
+  std::optional<IdleWait> repeatedWait;
+
+  /// By row of the register file.
+  std::vector<Unwritten> unwritten;
+  /// The same, but empty until it first uses an engine that holds registers.
   std::vector<RegisterState> registers;
   Time lastWgmma = 0;
   /// That of the first `wgmma` since the last commit, or 0.
@@ -74,6 +106,8 @@ struct BarrierState {
   Clock completed, completedFar;
   /// The waits that have seen the last completed phase.
   std::vector<Record> watchers;
+  /// The last of each warp that has had one.
+  std::map<Agent, IdleWait> idleWaits;
 };
 
 /// One access, while it is compared with the lines that it touches.
@@ -215,11 +249,23 @@ private:
   bool isPending(const Warp &warp, const RegisterState &state) const;
   void reportEarlyUse(const Warp &warp, const RegisterState &state);
 
+  // In UnwrittenValues.cpp.
+  void followUnwrittenValues(const Warp &warp);
+  void reportUnwritten(const Warp &warp, const Unwritten &value,
+                       std::string_view problem);
+
+  // In MBarriers.cpp.
   BarrierState &stateOf(const MBarrier &barrier) {
     return barriers[uint32_t(barrier.address)];
   }
   void checkUse(const Record &user, const Clock &clock,
                 const MBarrier &barrier);
+  void noteWatcher(const Warp &warp, const MBarrier &barrier);
+  /// Reports the wait that may have let `warp` go on too early, if there is
+  /// one. `skipped` is the barrier that it should have waited for, if known.
+  void blameIdleWait(Agent warp, const BarrierState *skipped);
+  /// The same for both sides of a race.
+  void blameIdleWaits(const Record &first, const Record &second);
 
   Cluster &cluster;
   GlobalChecker &global;

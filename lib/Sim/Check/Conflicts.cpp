@@ -154,6 +154,7 @@ void ClusterChecker::reportConflict(const Touch &touch, const Record &earlier,
   switch (flaw) {
   case Flaw::None:
   case Flaw::Unordered:
+    blameIdleWaits(earlier, later);
     return complain(frees ? TmemMisuse : Race, Severity::Error,
                     concat({", and nothing orders it with a ",
                             isWrite(earlier.kind) ? "write" : "read", " by ",

@@ -58,6 +58,13 @@ void ClusterChecker::use(const Warp &warp, const MBarrier &barrier) {
 void ClusterChecker::arrive(const Warp &warp, const MBarrier &barrier,
                             Ordering ordering) {
   BarrierState &state = stateOf(barrier);
+  // The machine is about to report an arrival too many.
+  if (!barrier.pending &&
+      warp.getInstruction().getName() == "mbarrier.arrive") {
+    blameIdleWait(warp.id, &state);
+    for (const auto &[waiter, wait] : state.idleWaits)
+      blameIdleWait(waiter, &state);
+  }
   bool isFar = rankOf(barrier.address) != warp.cta.rank;
   releaseArrival(warp, state.arrived, ordering,
                  isFar ? Edge::Narrow : Edge::Full);
@@ -87,21 +94,76 @@ void ClusterChecker::arrive(const Issue &issue, const MBarrier &barrier) {
 /// it waits for must not be able to complete without it.
 void ClusterChecker::completePhase(const MBarrier &barrier) {
   BarrierState &state = stateOf(barrier);
-  for (const Record &watcher : state.watchers)
-    if (state.arrived.local.get(watcher.agent, View::Reached) < watcher.time &&
-        isNew(FindingKind::BarrierMisuse, *watcher.instruction,
-              *watcher.instruction))
-      report(FindingKind::BarrierMisuse, Severity::Error, watcher,
-             {"waits on ", cluster.describe(barrier.address), " for parity ",
-              ~barrier.phase & 1, ", but phase ", barrier.phase,
-              " can complete before this warp gets here",
-              "; it would then miss its phase and may hang"});
+  auto follows = [&](const Record &wait) {
+    return state.arrived.local.get(wait.agent, View::Reached) >= wait.time;
+  };
+  for (const Record &watcher : state.watchers) {
+    if (follows(watcher) || !isNew(FindingKind::BarrierMisuse,
+                                   *watcher.instruction, *watcher.instruction))
+      continue;
+    for (const WarpState &other : warps)
+      if (other.repeatedWait && follows(other.repeatedWait->record))
+        blameIdleWait(other.repeatedWait->record.agent, /*skipped=*/nullptr);
+    report(FindingKind::BarrierMisuse, Severity::Error, watcher,
+           {"waits on ", cluster.describe(barrier.address), " for parity ",
+            ~barrier.phase & 1, ", but phase ", barrier.phase,
+            " can complete before this warp gets here",
+            "; it would then miss its phase and may hang"});
+  }
   state.watchers.clear();
   if (state.agent)
     state.arrived.local.follow(state.agent, state.phase);
   ++state.phase;
   state.completed = state.arrived;
   state.completedFar = state.arrivedFar;
+}
+
+void ClusterChecker::noteWatcher(const Warp &warp, const MBarrier &barrier) {
+  BarrierState &state = stateOf(barrier);
+  Record record = recordOf(warp);
+  record.lanes = activeLanesOf(warp);
+  auto known = std::ranges::find(state.watchers, record.agent, &Record::agent);
+  bool isKnown = known != state.watchers.end();
+  // Lanes may pass apart, and a test may come just before the wait.
+  bool isRepeated =
+      isKnown && known->lanes & record.lanes && known->time != record.time;
+  (isKnown ? *known : state.watchers.emplace_back()) = record;
+
+  IdleWait wait{record, barrier.address, barrier.phase};
+  warps[warp.id].repeatedWait = isRepeated ? std::optional(wait) : std::nullopt;
+  if (isRepeated || !barrier.phase)
+    state.idleWaits[record.agent] = wait;
+}
+
+void ClusterChecker::blameIdleWait(Agent warp, const BarrierState *skipped) {
+  std::optional<IdleWait> wait = warps[warp].repeatedWait;
+  if (skipped && skipped->idleWaits.contains(warp))
+    wait = skipped->idleWaits.at(warp);
+  if (!wait || !isNew(FindingKind::BarrierMisuse, *wait->record.instruction,
+                      *wait->record.instruction, /*variety=*/1))
+    return;
+  report(FindingKind::BarrierMisuse, Severity::Error, wait->record,
+         {"passes at once, as it waits on ", cluster.describe(wait->barrier),
+          " for parity ", ~wait->phases & 1,
+          wait->phases ? concat({" when it has already seen phase ",
+                                 wait->phases - 1, " end"})
+                       : " before any phase has ended",
+          "; the warp then runs ahead, so check the parity"});
+}
+
+void ClusterChecker::blameIdleWaits(const Record &first, const Record &second) {
+  auto blame = [&](const Record &own, const Record &other) {
+    if (own.cluster != cluster.index)
+      return;
+    const BarrierState *skipped = nullptr;
+    if (other.engine == Engine::Transaction && other.cluster == own.cluster)
+      for (const auto &[address, state] : barriers)
+        if (state.agent == other.agent)
+          skipped = &state;
+    blameIdleWait(own.warp, skipped);
+  };
+  blame(first, second);
+  blame(second, first);
 }
 
 void ClusterChecker::pass(const Warp &warp, const MBarrier &barrier,
@@ -120,9 +182,7 @@ void ClusterChecker::pass(const Warp &warp, const MBarrier &barrier,
             " end, but the next already has ",
             counted(barrier.expected - barrier.pending, "arrival"),
             "; its count of ", barrier.expected, " may be too small"});
-  auto known = std::ranges::find(state.watchers, record.agent, &Record::agent);
-  (known != state.watchers.end() ? *known : state.watchers.emplace_back()) =
-      record;
+  noteWatcher(warp, barrier);
 
   Clock &target = ordering.acquires ? waiter.clock : waiter.observed;
   target.join(state.completed);

@@ -9,9 +9,6 @@
 
 namespace tirx::sim {
 
-/// Predicates share rows, and are never held; they get the unused row 0.
-static size_t rowOf(Reg reg) { return reg.bits == 1 ? 0 : reg.word / warpSize; }
-
 bool ClusterChecker::isPending(const Warp &warp,
                                const RegisterState &state) const {
   const WarpState &owner = warps[warp.id];
@@ -42,6 +39,7 @@ void ClusterChecker::execute(const Warp &warp) {
   warps[warp.id].isIssuing = false;
   if (instruction.members)
     synchronizeLanes(warp);
+  followUnwrittenValues(warp);
   std::vector<RegisterState> &registers = warps[warp.id].registers;
   if (registers.empty() || instruction.registerUse == RegisterUse::Asynchronous)
     return;
@@ -77,7 +75,7 @@ void ClusterChecker::holdRegisters(const Warp &warp, Engine engine) {
     hold(owner.registers[rowOf(reg)], /*isResult=*/true);
   for (Reg reg : instruction.reads) {
     RegisterState &state = owner.registers[rowOf(reg)];
-    if (state.time == owner.lastIssue)
+    if (reg.bits == 1 || state.time == owner.lastIssue)
       continue;
     if (state.isResult && isPending(warp, state))
       reportEarlyUse(warp, state);

@@ -87,8 +87,12 @@ std::optional<Reg> Decoder::findRegister(std::string_view name) {
   if (variable.space != "reg")
     return std::nullopt;
   auto [known, isNew] = scope->registers.try_emplace(name);
-  if (isNew)
-    known->second = allocate(typeOf(variable).bits);
+  if (isNew) {
+    Reg reg = known->second = allocate(typeOf(variable).bits);
+    size_t words = reg.bits == 1 ? 1 : program.registers.size() - reg.word;
+    std::memset(&program.registers[reg.word], poisonByte,
+                words * sizeof(uint32_t));
+  }
   return known->second;
 }
 

@@ -21,14 +21,25 @@ MBarrier &Cluster::findMBarrier(uint64_t address, bool mustExist) {
   return barrier;
 }
 
+/// Says why a phase has no room for more arrivals.
+static std::string describeExcess(const MBarrier &barrier) {
+  std::string all = counted(barrier.expected, "arrival");
+  if (barrier.pending || barrier.transactions <= 0)
+    return concat({" has already had ", barrier.expected - barrier.pending,
+                   " of its ", all});
+  return concat({" has already had its ", all, " and still waits for ",
+                 counted(barrier.transactions, "byte"),
+                 "; either the count is too small, or a wait is missing or "
+                 "passes too early"});
+}
+
 void Cluster::update(MBarrier &barrier, int64_t arrivals, int64_t bytes) {
   constexpr int64_t maxBytes = (1 << 20) - 1;
   if (arrivals > barrier.pending)
     fail(FindingKind::BarrierMisuse,
          {"makes ", counted(arrivals, "arrival"), " on ",
           describe(barrier.address), ", but phase ", barrier.phase,
-          " lacks only ", barrier.pending, " of its ", barrier.expected,
-          ", and ", counted(barrier.transactions, "byte")});
+          describeExcess(barrier)});
   barrier.pending -= int32_t(arrivals);
   barrier.transactions += bytes;
   if (std::abs(barrier.transactions) > maxBytes)

@@ -20,8 +20,10 @@ void addNote(Finding &finding, const Program &program,
                        site.calls.end());
 }
 
+/// A misused barrier comes before the races that it causes.
 static auto orderOf(const Finding &finding) {
   return std::tuple(finding.severity != Severity::Error,
+                    finding.kind != FindingKind::BarrierMisuse,
                     std::string_view(finding.location.file),
                     finding.location.line, finding.kind);
 }

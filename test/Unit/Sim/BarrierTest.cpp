@@ -52,6 +52,49 @@ TEST_CASE("a ring needs each of its parts") {
           .empty());
 }
 
+TEST_CASE("a wait that passes too early is named if a fault follows") {
+  auto findingsOf = [](std::string body) {
+    return renderText(TestKernel{std::move(body)}.check().findings);
+  };
+  std::string body = R"(
+      @%first mbarrier.init.shared.b64 [%smem], 32;
+      @%first mbarrier.init.shared.b64 [%smem+8], 32;
+      bar.sync 0;
+      @!%low bra consume;
+      mbarrier.arrive.shared.b64 _, [%smem];
+      WAIT(8, 0)
+      st.shared.u32 [%slot], 1;
+      mbarrier.arrive.shared.b64 _, [%smem];
+      ret;
+    consume:
+      WAIT(0, 0)
+      mbarrier.arrive.shared.b64 _, [%smem+8];
+      WAIT(0, 1)
+      ld.shared.u32 %r0, [%slot+-128];)";
+  CHECK(kindsOf(body).empty());
+  CHECK_THAT(findingsOf(replaced(body, "WAIT(0, 1)", "WAIT(0, 0)")),
+             Contains("in warp 1 of CTA 0 passes at once") &&
+                 Contains("for parity 0 when it has already seen phase 0 end"));
+  CHECK_THAT(findingsOf(without(body, "WAIT(0, 1)")),
+             Contains("[race]") && !Contains("passes at once"));
+  CHECK(kindsOf(replaced(ring, "WAIT(0, %r2)",
+                         "WAIT(0, %r2) bar.warp.sync -1; WAIT(0, %r2)"))
+            .empty());
+}
+
+TEST_CASE("an arrival too many says what the phase has had") {
+  std::string body = R"(
+      @!%first ret;
+      mbarrier.init.shared.b64 [%smem], 2;
+      mbarrier.arrive.expect_tx.shared.b64 _, [%smem], 48;
+      mbarrier.arrive.shared.b64 _, [%smem], 2;)";
+  CHECK_THAT(renderText(TestKernel{body}.run().findings),
+             Contains("but phase 0 has already had 1 of its 2 arrivals"));
+  CHECK_THAT(
+      renderText(TestKernel{replaced(body, "], 2", "], 1")}.run().findings),
+      Contains("has already had its 1 arrival and still waits for 48 bytes"));
+}
+
 TEST_CASE("a deadlock says what is missing") {
   std::string body = R"(
       @%first mbarrier.init.shared.b64 [%smem], 3;

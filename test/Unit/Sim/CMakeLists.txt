@@ -1,4 +1,5 @@
 tirx_add_unit_test(
   Sim
   SOURCES AsyncTest.cpp BarrierTest.cpp RaceTest.cpp RunTest.cpp TestKernel.cpp
+          UnwrittenTest.cpp
   LINK TirxSim)

@@ -124,6 +124,7 @@ TEST_CASE("a kernel that runs for ever ends with a finding") {
              Contains("has changed no memory"));
   TestKernel busy{
       .body =
+          "mov.u32 %r0, 0;"
           "spin: add.u32 %r0, %r0, 1; st.shared.u32 [%slot], %r0; bra spin;",
       .options = brief};
   CHECK_THAT(faultOf(busy), Contains("has reached the limit"));

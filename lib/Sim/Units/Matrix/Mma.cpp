@@ -73,7 +73,12 @@ static void decodeMma(Form &form) {
   std::vector<Reg> d = form.results(word, count);
   std::vector<Reg> a = form.sources(word, shape.m / 8 * lineBits / 128);
   std::vector<Reg> b = form.sources(word, lineBits / 128);
+  size_t multiplicands = form.instruction.reads.size();
   std::vector<Reg> c = form.sources(word, count);
+  // The checker looks for all of `c` at the end, even if it has literals.
+  form.instruction.reads.resize(multiplicands);
+  form.instruction.reads.insert(form.instruction.reads.end(), c.begin(),
+                                c.end());
   form.emit([=](Warp &warp, LaneMask lanes) {
     requireWholeWarp(lanes);
     Panel left, right;

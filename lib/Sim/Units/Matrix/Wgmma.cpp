@@ -138,8 +138,10 @@ static void decodeMmaAsync(Form &form) {
       wgmma.a.major = Major(takeChoice(form, "imm-trans-a", 0, 1));
     wgmma.b.major = Major(takeChoice(form, "imm-trans-b", 0, 1));
   }
-  // Descriptors are read at once; only the fragments stay in use.
+  // Descriptors are read at once; only the fragments stay in use. The checker
+  // looks for `scale-d` after them.
   form.instruction.reads = wgmma.a.registers;
+  form.instruction.reads.push_back(wgmma.accumulates);
   form.instruction.registerUse = RegisterUse::Asynchronous;
   form.emit(std::move(wgmma));
 }
