@@ -11,7 +11,7 @@ import pytest
 
 import support
 import tirxc
-from tirxc import _tool
+from tirxc import _runtime, _tool
 
 SCALE = support.ROOT / "test/CommandLine/Inputs/scale.tirx"
 FILL = """\
@@ -92,6 +92,26 @@ def test_wrong_arguments():
         with pytest.raises(tirxc.ArgumentError, match=message):
             kernel(*arguments)
     assert (y == 1).all()
+
+
+@pytest.mark.parametrize("launch", [tirxc.Kernel.__call__, tirxc.check])
+def test_a_refused_launch_blames_the_arguments(launch, fill):
+    kernel = tirxc.compile(SCALE, "scale", dynamic=["rows%2"])
+    for x_rows, y_rows, message in [
+        (4, 2, r"^the argument has shape \[2, 5\], but `Y` has \[4, 5\] \(rows = 4\)$"),
+        (3, 3, "`rows` is 3, but the kernel was compiled for multiples of 2"),
+    ]:
+        x, y = (np.ones((rows, 5), np.float32) for rows in (x_rows, y_rows))
+        with pytest.raises(tirxc.ArgumentError, match=message):
+            launch(kernel, x, y, 2)
+    with pytest.raises(tirxc.ArgumentError, match="`stride`.* does not fit in int32"):
+        launch(compile_fill(fill), np.zeros(32, np.int32), 1 << 40)
+
+
+def test_a_missing_library_comes_with_its_remedy(tmp_path, monkeypatch):
+    monkeypatch.setattr(_tool, "library", lambda: str(tmp_path / "libtirxrt.so.1"))
+    with pytest.raises(tirxc.MissingError, match="`tools/dev build` puts it there"):
+        _runtime._library.__wrapped__()
 
 
 def test_compile_error():

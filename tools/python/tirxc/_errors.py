@@ -14,7 +14,7 @@ class ArgumentError(Error, ValueError):
 
 
 class KernelError(Error):
-    """The simulator refused the launch, or stopped at a fault in the kernel."""
+    """The simulator stopped at a fault in the kernel, or cannot run its PTX."""
 
 
 class MissingError(Error):

@@ -65,7 +65,10 @@ def _library() -> ctypes.CDLL:
     try:
         library = ctypes.CDLL(_tool.library())
     except OSError as error:
-        raise MissingError(f"cannot open the runtime library: {error}") from None
+        raise MissingError(
+            f"cannot open the runtime library: {error}; it belongs in the `lib` folder beside "
+            f"{_tool.program().parent}, and in a checkout `tools/dev build` puts it there"
+        ) from None
     library.tirx_last_error.restype = c_char_p
     library.tirx_manifest.restype = c_char_p
     library.tirx_parameters.restype = POINTER(_CParameter)

@@ -3,6 +3,8 @@
 import itertools
 import json
 import numbers
+import re
+import subprocess
 import sys
 import tempfile
 import warnings
@@ -15,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _tool
-from ._errors import ArgumentError, KernelError
+from ._errors import ArgumentError, Error, KernelError
 from ._runtime import Parameter
 
 
@@ -97,6 +99,14 @@ def _command(
     return command + [f"--in={name}={value}" for name, value in extents.items()]
 
 
+def _failure(result: subprocess.CompletedProcess[str], folder: str) -> Error:
+    """A finding has a place in the kernel. What tirxc says in its own name precedes the launch."""
+    if not result.stderr.startswith(_tool.ERROR_PREFIX):
+        return _tool.failure(result, KernelError)
+    result.stderr = re.sub(rf"`{re.escape(folder)}/in\d+\.npy`", "the argument", result.stderr)
+    return _tool.failure(result, ArgumentError)
+
+
 def run(program: Program, arguments: Sequence[Any], extents: Mapping[str, int]) -> None:
     inputs = dict(zip(program.parameters, arguments, strict=True))
     with tempfile.TemporaryDirectory() as folder:
@@ -109,7 +119,7 @@ def run(program: Program, arguments: Sequence[Any], extents: Mapping[str, int]) 
         result = _tool.run(command, program.home)
         sys.stdout.write(result.stdout)
         if result.returncode:
-            raise _tool.failure(result, KernelError)
+            raise _failure(result, folder)
         if result.stderr:
             warnings.warn(result.stderr.rstrip(), stacklevel=3)
         for parameter, file in files.items():
@@ -129,7 +139,7 @@ def check(
         command = ["check", "--json", *flags, *_command(program, inputs, extents, folder)]
         result = _tool.run(command, program.home)
     if not result.stdout:
-        raise _tool.failure(result, KernelError)
+        raise _failure(result, folder)
     fields = Finding.__dataclass_fields__
     findings = json.loads(result.stdout)["findings"]
     return [Finding(**{field: finding[field] for field in fields}) for finding in findings]

@@ -12,6 +12,7 @@ from ._errors import ArgumentError, Error, MissingError
 
 _PACKAGE = Path(__file__).resolve().parent
 _LIBRARY = "libtirxrt.so.1"
+ERROR_PREFIX = "tirxc: error: "
 
 
 def _first_file(candidates: Iterable[Path]) -> Path | None:
@@ -60,5 +61,5 @@ def failure(result: subprocess.CompletedProcess[str], fault: type[Error]) -> Err
     """The exception for a failed command; `fault` is for a fault in the program or its data."""
     kinds: dict[int, type[Error]] = {1: fault, 2: ArgumentError, 3: MissingError}
     kind = kinds.get(result.returncode, Error)
-    message = result.stderr.removeprefix("tirxc: error: ").rstrip()
+    message = result.stderr.removeprefix(ERROR_PREFIX).rstrip()
     return kind(message or f"tirxc ended with status {result.returncode}")
