@@ -21,6 +21,9 @@ def tirxc(command, status=0, **keywords):
     [
         ("", "FILE is required"),
         ("rn scale.tirx", "there is no command `rn`; the commands are run, check"),
+        ("compile scale.tirx", "plain `tirxc FILE` compiles"),
+        ("scale.tirx rows=8", "to bind a parameter, write `-D rows=8`\n"),
+        ("run scale.tirx rows=8", "write `-D rows=8`, or `--in rows=8` for an input"),
         ("scale.tirx --fast", "--fast"),
         ("scale.tirx --arch sm_80", "sm_80 not in {sm_100a,sm_103a,sm_90a}"),
         ("scale.tirx --emit sass", "`--emit` takes one of cubin, ptx"),
@@ -59,6 +62,13 @@ def test_the_manual_names_every_option(command):
 def test_run_summarizes_what_was_written():
     result = tirxc(f"{RUN} --in factor=3 --in X=2 --dynamic rows -D rows=7")
     assert result.stderr == "tirxc: `Y` is float32[7, 5], from 6 to 6\n"
+
+
+def test_run_says_that_nothing_was_written(tmp_path):
+    source = tmp_path / "idle.tirx"
+    source.write_text("from tirx import T\n@T.prim_func\ndef idle():\n    T.thread_id([32])\n")
+    result = support.tirxc("run", source, "--device=sim")
+    assert result.stderr == "tirxc: the kernel has finished; it writes no buffer\n"
 
 
 def test_endless_and_huge_inputs():

@@ -288,6 +288,18 @@ void addOptions(CLI::App &app, BatchCommand &) {
                   "stdout and stderr.");
 }
 
+/// A hint if NAME=VALUE stands among the arguments without an option.
+std::string suggestDefine(const CLI::App &app) {
+  for (const std::string &word : app.remaining())
+    if (!word.starts_with('-') && word.find('=') != std::string::npos &&
+        app.get_option_no_throw("-D"))
+      return concat("; to bind a parameter, write `-D ", word, "`",
+                    app.get_option_no_throw("--in")
+                        ? concat(", or `--in ", word, "` for an input")
+                        : "");
+  return "";
+}
+
 template <typename Command>
 Status parseAndExecute(const std::string &name,
                        std::vector<std::string> arguments) {
@@ -301,7 +313,8 @@ Status parseAndExecute(const std::string &name,
     app.exit(request);
     return Status::Success;
   } catch (const CLI::ParseError &error) {
-    stop(Status::WrongUsage, error.what(), "\nSee `", name, " --help`.");
+    stop(Status::WrongUsage, error.what(), suggestDefine(app), "\nSee `", name,
+         " --help`.");
   }
   return command.execute();
 }
@@ -330,7 +343,8 @@ Status dispatch(std::vector<std::string> arguments) {
     stop(Status::WrongUsage, "there is no command `", arguments[0],
          "`; the commands are ",
          manifest::commaSeparated(
-             subcommands, [](const auto &command) { return command.first; }));
+             subcommands, [](const auto &command) { return command.first; }),
+         ", and plain `tirxc FILE` compiles");
   return parseAndExecute<CompileCommand>("tirxc", std::move(arguments));
 }
 

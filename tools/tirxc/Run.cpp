@@ -182,6 +182,9 @@ Status RunCommand::execute() const {
   files.commit();
   if (reference)
     return report(reference->compareWith(workload, tolerance));
+  if (outputs.empty() &&
+      std::ranges::none_of(manifest.parameters, &manifest::Parameter::written))
+    printToStderr("tirxc: the kernel has finished; it writes no buffer\n");
   for (size_t i = 0; outputs.empty() && i < workload.values.size(); ++i)
     if (const auto &tensor = workload.values[i].tensor;
         tensor && manifest.parameters[i].written)
