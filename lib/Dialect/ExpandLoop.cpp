@@ -18,9 +18,9 @@ void tirx::expandLoop(scf::ForOp loop, int64_t trips) {
   SmallVector<Value> carried(loop.getInitArgs());
   for (int64_t trip = 0; trip < trips; ++trip) {
     IRMapping mapping;
+    auto index = static_cast<int64_t>(first + __int128{trip} * step);
     mapping.map(loop.getInductionVar(),
-                builder.constant(loop.getInductionVar().getType(),
-                                 first + trip * step));
+                builder.constant(loop.getInductionVar().getType(), index));
     mapping.map(loop.getRegionIterArgs(), carried);
     for (Operation &op : loop.getBody()->without_terminator())
       builder.clone(op, mapping);

@@ -151,6 +151,14 @@ LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  Space space, LayoutAttr layoutAttr) {
   if (!getElementTypeOrSelf(elementType).isSignlessIntOrFloat())
     return emitError() << "a buffer holds integers or floats";
+  // The limit of a layout, so that no count of bits can overflow.
+  uint64_t elements = 1;
+  for (int64_t extent : shape)
+    if (!ShapedType::isDynamic(extent))
+      elements = llvm::SaturatingMultiply<uint64_t>(
+          elements, std::max<int64_t>(extent, 1));
+  if (elements > uint64_t{1} << 48)
+    return emitError() << "a buffer can have at most 2^48 elements";
   if (!layoutAttr) {
     if (space == Space::Tmem)
       return emitError() << "a TMEM buffer needs a layout";

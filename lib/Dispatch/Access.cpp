@@ -52,7 +52,7 @@ SmallVector<Coordinate> tirx::getRun(const Coordinate &first,
                                      unsigned dimension, int64_t count) {
   SmallVector<Coordinate> run(count, first);
   for (int64_t index = 1; index < count; ++index)
-    run[index][dimension].constant += index;
+    run[index][dimension] = first[dimension] + index;
   return run;
 }
 

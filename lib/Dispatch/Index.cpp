@@ -4,10 +4,28 @@
 
 #include "tirx/Dialect/IntegerFacts.h"
 
+#include "llvm/Support/CheckedArithmetic.h"
+
 #include <numeric>
 
 using namespace mlir;
 using namespace tirx;
+
+// Constants wrap, as addresses do on the device.
+static int64_t wrappingAdd(uint64_t lhs, uint64_t rhs) {
+  return static_cast<int64_t>(lhs + rhs);
+}
+
+static int64_t wrappingMul(uint64_t lhs, uint64_t rhs) {
+  return static_cast<int64_t>(lhs * rhs);
+}
+
+/// The greatest common divisor that an `int64_t` holds.
+static int64_t commonFactor(int64_t lhs, int64_t rhs) {
+  uint64_t factor =
+      std::gcd(llvm::AbsoluteValue(lhs), llvm::AbsoluteValue(rhs));
+  return static_cast<int64_t>(factor > INT64_MAX ? factor / 2 : factor);
+}
 
 static Index opaque(Value value, int64_t divisor, int64_t max) {
   Index index;
@@ -55,9 +73,9 @@ static Index decompose(Value value, unsigned depth) {
 Index Index::of(Value value) { return decompose(value, /*depth=*/0); }
 
 int64_t Index::getFactor() const {
-  int64_t factor = std::abs(constant);
+  int64_t factor = commonFactor(constant, 0);
   for (const Part &part : parts)
-    factor = std::gcd(factor, part.coefficient);
+    factor = commonFactor(factor, part.coefficient);
   return factor;
 }
 
@@ -90,7 +108,7 @@ bool Index::isWide() const {
 
 Index Index::operator+(const Index &other) const {
   Index sum = *this;
-  sum.constant += other.constant;
+  sum.constant = wrappingAdd(constant, other.constant);
   for (const Part &part : other.parts) {
     auto *same = llvm::find_if(sum.parts, [&](const Part &each) {
       return each.value == part.value && each.divisor == part.divisor;
@@ -99,7 +117,7 @@ Index Index::operator+(const Index &other) const {
       sum.parts.push_back(part);
       continue;
     }
-    same->coefficient += part.coefficient;
+    same->coefficient = wrappingAdd(same->coefficient, part.coefficient);
     if (same->coefficient == 0)
       sum.parts.erase(same);
   }
@@ -110,9 +128,11 @@ Index Index::operator*(int64_t scale) const {
   if (scale == 0)
     return 0;
   Index product = *this;
-  product.constant *= scale;
+  product.constant = wrappingMul(constant, scale);
   for (Part &part : product.parts)
-    part.coefficient *= scale;
+    part.coefficient = wrappingMul(part.coefficient, scale);
+  llvm::erase_if(product.parts,
+                 [](const Part &part) { return part.coefficient == 0; });
   return product;
 }
 
@@ -135,7 +155,7 @@ Value IndexBuilder::materialize(const Index &index, Type type) {
     type = getI32Type();
   Value sum;
   for (const Index::Part &part : index.parts) {
-    int64_t common = std::gcd(part.coefficient, part.divisor);
+    int64_t common = commonFactor(part.coefficient, part.divisor);
     Value value = part.value;
     if (common != part.divisor)
       value = floorDiv(value, part.divisor / common);
@@ -204,8 +224,9 @@ Index IndexBuilder::multiply(const Index &lhs, const Index &rhs) {
     return mul(materialize(left, getI64Type()),
                materialize(right, getI64Type()));
   });
-  return product +
-         opaque(value, left.getFactor() * right.getFactor(), /*max=*/-1);
+  int64_t factor =
+      llvm::checkedMul(left.getFactor(), right.getFactor()).value_or(1);
+  return product + opaque(value, factor, /*max=*/-1);
 }
 
 Coordinate IndexBuilder::unflatten(Index flat, ArrayRef<int64_t> shape) {

@@ -278,7 +278,8 @@ void tirx::forEachDigit(ArrayRef<TileTerm> terms, const Coordinate &origin,
   Coordinate at = origin;
   for (int64_t digit = 0; digit < terms.front().extent; ++digit) {
     forEachDigit(terms.drop_front(), at, visit);
-    at[terms.front().dimension].constant += terms.front().weight;
+    Index &index = at[terms.front().dimension];
+    index = index + terms.front().weight;
   }
 }
 

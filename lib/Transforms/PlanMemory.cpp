@@ -21,6 +21,13 @@ struct Placed {
 };
 } // namespace
 
+/// Cuts down a number of bytes that fits no GPU to one that sums cannot
+/// overflow.
+static int64_t bounded(int64_t bytes) {
+  constexpr int64_t limit = int64_t{1} << 56;
+  return std::clamp(bytes, -limit, limit);
+}
+
 /// The value that `address` is a constant number of bytes after, and that
 /// number.
 static std::pair<Value, int64_t> getOrigin(Value address) {
@@ -46,7 +53,7 @@ static std::optional<std::pair<Value, int64_t>> getStart(ViewOp view) {
       view.getOffset() ? getConstant(view.getOffset()) : 0;
   if (!offset || !view.getType().hasStaticShape() || !view.getStrides().empty())
     return std::nullopt;
-  return std::pair(origin, start + *offset);
+  return std::pair(origin, start + bounded(*offset));
 }
 
 static int64_t getAlignment(AllocOp alloc, ArrayRef<ViewOp> views) {
@@ -158,7 +165,7 @@ struct PlanMemoryPass : tirx::impl::PlanMemoryBase<PlanMemoryPass> {
     KernelOp kernel = getOperation();
     int64_t end = getEnd(find(Space::Shared));
     kernel.walk([&](ReserveArenaOp reserve) {
-      end = std::max<int64_t>(end, reserve.getBytes());
+      end = std::max(end, bounded(reserve.getBytes()));
       reserve.erase();
     });
     SmallVector<ViewOp> views = getViews(Space::Shared);
@@ -170,7 +177,7 @@ struct PlanMemoryPass : tirx::impl::PlanMemoryBase<PlanMemoryPass> {
     });
     for (auto [alignment, alloc] : allocations) {
       int64_t start = llvm::alignTo(end, alignment);
-      end = start + alloc.getBytes();
+      end = bounded(start + bounded(alloc.getBytes()));
       tirx::Builder builder(alloc);
       Value arena = ArenaOp::create(builder, alloc.getType());
       alloc.replaceAllUsesWith(
