@@ -102,6 +102,8 @@ private:
   std::map<std::pair<uint64_t, unsigned>, Reg> constants;
   std::map<std::string_view, Reg> specials;
   std::map<const ptx::Variable *, Placement> statics;
+  /// Statics that have a place, and wait for their initializers.
+  std::deque<const ptx::Variable *> uninitialized;
   std::map<std::vector<ptx::SourcePosition>, uint32_t> sites;
   std::map<std::string, std::string> paths;
   /// The next free word for a predicate; they are packed 32 to a row.

@@ -112,7 +112,11 @@ std::optional<Placement> Decoder::findVariable(std::string_view name) {
   if (auto known = statics.find(&variable); known != statics.end())
     return known->second;
   Placement placement = statics[&variable] = place(variable);
-  initialize(variable, placement);
+  // Initializers may name each other in a chain too long for recursion.
+  uninitialized.push_back(&variable);
+  if (uninitialized.size() == 1)
+    for (; !uninitialized.empty(); uninitialized.pop_front())
+      initialize(*uninitialized.front(), statics[uninitialized.front()]);
   return placement;
 }
 

@@ -5,6 +5,7 @@
 #include "Machine/Cluster.h"
 
 #include <cstdio>
+#include <cstdlib>
 
 namespace tirx::sim {
 namespace {
@@ -34,6 +35,14 @@ struct Reader {
 
 std::string formatOne(const std::string &specifier, auto value) {
   std::array<char, 4096> buffer{};
+  // The C library would work through all of a width that it cannot keep.
+  constexpr std::string_view digits = "0123456789";
+  for (size_t at = specifier.find_first_of(digits); at != std::string::npos;
+       at = specifier.find_first_of(digits, at + 1))
+    if (std::strtoull(&specifier[at], nullptr, 10) >= buffer.size())
+      fail(FindingKind::IllegalInstruction,
+           {"prints with `", specifier,
+            "`, but the simulator's widest field is ", buffer.size() - 1});
   std::snprintf(buffer.data(), buffer.size(), specifier.c_str(), value);
   return buffer.data();
 }

@@ -104,7 +104,7 @@ Grid::Resident *Grid::takeCluster(std::unique_lock<std::mutex> &lock) {
 
 /// Whether every cluster on the GPU has polled for long without any change.
 bool Grid::isStuck(const Resident &resident) const {
-  constexpr uint64_t patience = 1 << 23;
+  uint64_t patience = std::min<uint64_t>(1 << 23, options.stepLimit);
   return !canStartCluster() &&
          std::ranges::all_of(residents, [&](const auto &entry) {
            return entry.second.idleSteps > patience / residents.size();

@@ -112,7 +112,9 @@ bool Cluster::step() {
 }
 
 Slice::State Cluster::runSlice() {
-  constexpr uint64_t sliceSteps = 1 << 18, pollSteps = 1 << 13;
+  constexpr uint64_t pollSteps = 1 << 13;
+  uint64_t limit = grid.options.stepLimit;
+  uint64_t sliceSteps = std::min<uint64_t>(1 << 18, limit);
   uint64_t start = steps;
   auto isPolling = [&] {
     uint64_t since = std::max(start, lastProgress);
@@ -131,7 +133,6 @@ Slice::State Cluster::runSlice() {
 
   if (isPolling())
     return Slice::State::Polling;
-  uint64_t limit = grid.options.stepLimit;
   if (steps - limitStart > limit)
     grid.reporter.add(
         describeHang(concat({"its cluster has reached the limit of ", limit,

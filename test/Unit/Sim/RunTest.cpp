@@ -38,6 +38,20 @@ TEST_CASE("a launch must fit the entry's directives") {
              Contains("cluster is (1, 1, 1)"));
 }
 
+TEST_CASE("initializers may form a long chain") {
+  TestKernel kernel{.body = R"(
+      ld.global.u64 %d0, [v50000]; ld.global.u64 %d0, [%d0];
+      mov.u64 %d1, v49998; setp.eq.u64 %p0, %d0, %d1;
+      @%p0 st.global.u32 [%data], 7;)",
+                    .threads = 1,
+                    .declarations = ".global .u64 v0;"};
+  for (int link = 1; link <= 50000; ++link)
+    kernel.declarations += ".global .u64 v" + std::to_string(link) + " = v" +
+                           std::to_string(link - 1) + ";";
+  CHECK(kernel.run().findings.empty());
+  CHECK(kernel.data[0] == 7);
+}
+
 TEST_CASE("bad addresses stop the run") {
   CHECK_THAT(faultOf({"ld.global.u32 %r0, [%data+4096];"}),
              Contains("reads 4 bytes of `data` at byte 4096, but its size is "
@@ -99,6 +113,11 @@ TEST_CASE("printf writes in the order of the CTAs") {
   std::string expected = "0: 1.50 ok%\n1: 1.50 ok%\n2: 1.50 ok%\n";
   CHECK(kernel.run().output == expected);
   CHECK(kernel.check().output == expected);
+
+  // The width 5 becomes 555555555.
+  kernel.declarations =
+      replaced(kernel.declarations, "53,", "53,53,53,53,53,53,53,53,53,");
+  CHECK_THAT(faultOf(kernel), Contains("prints with `%555555555.2f`"));
 }
 
 TEST_CASE("resident CTAs can wait for each other, and no others") {
