@@ -53,8 +53,7 @@ endfunction()
 function(tirx_add_program name)
   add_executable(${name})
   tirx_configure_target(${name} ${ARGN})
-  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc
-                      -Wl,--as-needed)
+  target_link_options(${name} PRIVATE ${TIRX_STATIC_RUNTIME})
 endfunction()
 
 # Adds every subdirectory that has a CMakeLists.txt.

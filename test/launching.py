@@ -42,15 +42,15 @@ class Kernel:
     #: Of the simulated GPU.
     sms: int | None = None
 
+    def manifest(self):
+        variant = {key: value for key, value in vars(self).items() if key not in ("ptx", "sms")}
+        shared = {key: variant.pop(key) for key in ("arch", "parameters", "scratch")}
+        return {"version": 1, **shared, "variants": [variant]}
+
     def _write(self, directory):
         """Returns the paths of the PTX and the manifest."""
-        variant = {key: value for key, value in vars(self).items() if key != "sms"}
-        manifest = {
-            "version": 1,
-            **{key: variant.pop(key) for key in ("arch", "parameters", "scratch")},
-        }
-        (directory / "kernel.ptx").write_text(variant.pop("ptx"))
-        (directory / "kernel.json").write_text(json.dumps({**manifest, "variants": [variant]}))
+        (directory / "kernel.ptx").write_text(self.ptx)
+        (directory / "kernel.json").write_text(json.dumps(self.manifest()))
         return directory / "kernel.ptx", directory / "kernel.json"
 
     def run(self, directory, inputs, output, device="sim"):

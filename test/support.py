@@ -50,6 +50,10 @@ def tirxc(
 
 
 @functools.cache
+def is_sanitized() -> bool:
+    return b"__asan_init" in TIRXC.read_bytes()
+
+
 def caps() -> Callable[[], None] | None:
     """A `preexec_fn` that allows 2 GB and 20 seconds of processor time.
 
@@ -60,7 +64,7 @@ def caps() -> Callable[[], None] | None:
         resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
         resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 
-    return None if b"__asan_init" in TIRXC.read_bytes() else apply
+    return None if is_sanitized() else apply
 
 
 @functools.cache

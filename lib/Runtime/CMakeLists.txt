@@ -20,5 +20,5 @@ endforeach()
 target_link_libraries(tirxrt_static INTERFACE stdc++ m ${CMAKE_DL_LIBS})
 set_target_properties(tirxrt PROPERTIES SOVERSION 1)
 target_link_options(
-  tirxrt PRIVATE -static-libstdc++ -static-libgcc -Wl,--as-needed -Wl,-z,defs
+  tirxrt PRIVATE ${TIRX_STATIC_RUNTIME} -Wl,-z,defs
   -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/tirxrt.map)

@@ -75,6 +75,10 @@ def test_a_changed_import_rebuilds(prefix, tmp_path, generator, tool):
             assert output_of(program) == f"sm_90a int16[-1, {width}];sm_100a int8[32, {width}];"
 
     places = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCUDA_INCLUDE={support.cuda_include()}"]
+    if support.is_sanitized():
+        runtime = output_of("clang-22", "-print-runtime-dir").strip()
+        sanitizers = f"-fsanitize=address,undefined -shared-libasan -Wl,-rpath,{runtime}"
+        places += ["-DCMAKE_C_COMPILER=clang-22", f"-DCMAKE_EXE_LINKER_FLAGS={sanitizers}"]
     output_of("cmake", "-B", "build", "-G", generator, *places)
     assert_built_for(32)
     assert "Compiling the kernel" not in output_of("cmake", "--build", "build")

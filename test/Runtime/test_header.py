@@ -41,7 +41,7 @@ def build(folder, ptx, manifest, header, library, language="c99"):
         lines = subprocess.check_output(
             [folder / "launch", json.dumps(manifest)],
             input="".join(f"{a} {b}\n" for a, b in pairs),
-            env={"FAKE_DRIVER_PRINTS": "1", **environment},
+            env={**os.environ, "FAKE_DRIVER_PRINTS": "1", **environment},
             text=True,
         ).splitlines()
         assert lines.pop() == "0 leaked"

@@ -125,7 +125,8 @@ std::string declarationsOf(const char *cubin) {
   return ptx;
 }
 
-Result load(Handle *library, const char *image) {
+Result load(Handle *library, const void *bytes) {
+  const auto *image = static_cast<const char *>(bytes);
   *library = new Library{tirx::manifest::isCubin(image) ? declarationsOf(image)
                                                         : image};
   return acquire();
@@ -158,6 +159,10 @@ Result allocate(Address *address) {
 
 // NOLINTBEGIN(readability-identifier-naming): the driver's own names.
 extern "C" {
+
+// A definition must have the type through which the runtime calls it.
+#define TIRX_CUDA_FUNCTION(member, symbol, ...) Result symbol(__VA_ARGS__);
+#include "tirx/Runtime/CudaFunctions.def"
 
 Result cuInit(unsigned) { return success; }
 Result cuGetErrorName(Result result, const char **name) {
@@ -209,11 +214,12 @@ Result cuStreamSynchronize(Handle) {
   return latestKernel("FAKE_DRIVER_FAULTS") ? errorIllegalAddress : success;
 }
 
-Result cuLibraryLoadData(Handle *library, const char *image) {
+Result cuLibraryLoadData(Handle *library, const void *image, int *, void **,
+                         unsigned, int *, void **, unsigned) {
   FALLIBLE;
   return load(library, image);
 }
-Result cuModuleLoadData(Handle *module, const char *image) {
+Result cuModuleLoadData(Handle *module, const void *image) {
   FALLIBLE;
   return load(module, image);
 }
@@ -234,43 +240,46 @@ Result cuKernelGetFunction(Handle *function, Handle kernel) {
   FALLIBLE;
   return give(function, kernel);
 }
-Result cuFuncGetParamInfo(Entry *entry, size_t index, size_t *, size_t *size) {
+Result cuFuncGetParamInfo(Handle function, size_t index, size_t *,
+                          size_t *size) {
   FALLIBLE;
+  const auto *entry = static_cast<const Entry *>(function);
   return index < entry->parameterSizes.size()
              ? give(size, entry->parameterSizes[index])
              : errorInvalidValue;
 }
-Result cuFuncGetAttribute(int *value) { return give(value, 0); }
-Result cuFuncSetAttribute(Entry *entry, int which, int value) {
+Result cuFuncGetAttribute(int *value, int, Handle) { return give(value, 0); }
+Result cuFuncSetAttribute(Handle function, int which, int value) {
   FALLIBLE;
   if (which == functionMaxDynamicShared)
-    entry->allowedSharedBytes = value;
+    static_cast<Entry *>(function)->allowedSharedBytes = value;
   return success;
 }
 
 /// The map holds the arguments as they came.
-Result cuTensorMapEncodeTiled(uint32_t *map, uint32_t type, uint32_t rank,
+Result cuTensorMapEncodeTiled(void *map, int type, uint32_t rank,
                               Address address, const uint64_t *dims,
                               const uint64_t *strides, const uint32_t *box,
-                              const uint32_t *steps, uint32_t interleave,
-                              uint32_t swizzle, uint32_t promotion,
-                              uint32_t fill) {
+                              const uint32_t *steps, int interleave,
+                              int swizzle, int promotion, int fill) {
   FALLIBLE;
   if (reinterpret_cast<uintptr_t>(map) % 64)
     return errorInvalidValue;
-  std::vector<uint64_t> words{address,    address >> 32, type,      rank,
-                              interleave, swizzle,       promotion, fill};
+  std::vector<uint64_t> words{address, address >> 32};
+  for (int field : {type, int(rank), interleave, swizzle, promotion, fill})
+    words.push_back(field);
   for (uint32_t i = 0; i < rank; ++i)
     words.insert(words.end(),
                  {dims[i], i ? strides[i - 1] : 0, box[i], steps[i]});
   words.resize(32);
-  std::copy(words.begin(), words.end(), map);
+  std::copy(words.begin(), words.end(), static_cast<uint32_t *>(map));
   return success;
 }
 
-Result cuLaunchKernelEx(const LaunchConfig *config, const Entry *entry,
-                        void **arguments) {
+Result cuLaunchKernelEx(const LaunchConfig *config, Handle function,
+                        void *const *arguments, void **) {
   FALLIBLE;
+  const auto *entry = static_cast<const Entry *>(function);
   if (config->sharedBytes > entry->allowedSharedBytes)
     return errorInvalidValue;
   std::string text =
@@ -291,48 +300,50 @@ Result cuLaunchKernelEx(const LaunchConfig *config, const Entry *entry,
   return success;
 }
 
-Result cuPointerGetAttribute(Address *value, int, Address address) {
+Result cuPointerGetAttribute(void *value, int, Address address) {
   FALLIBLE;
-  return address < firstFakeAddress ? errorInvalidValue : give(value, address);
+  return address < firstFakeAddress
+             ? errorInvalidValue
+             : give(static_cast<Address *>(value), address);
 }
-Result cuMemAlloc_v2(Address *address) {
-  FALLIBLE;
-  return allocate(address);
-}
-Result cuMemAllocAsync(Address *address) {
+Result cuMemAlloc_v2(Address *address, size_t) {
   FALLIBLE;
   return allocate(address);
 }
-Result cuMemAllocFromPoolAsync(Address *address) {
+Result cuMemAllocAsync(Address *address, size_t, Handle) {
   FALLIBLE;
   return allocate(address);
 }
-Result cuMemFree_v2() { return release(); }
-Result cuMemFreeAsync() { return release(); }
-Result cuMemcpyHtoD_v2() { return success; }
+Result cuMemAllocFromPoolAsync(Address *address, size_t, Handle, Handle) {
+  FALLIBLE;
+  return allocate(address);
+}
+Result cuMemFree_v2(Address) { return release(); }
+Result cuMemFreeAsync(Address, Handle) { return release(); }
+Result cuMemcpyHtoD_v2(Address, const void *, size_t) { return success; }
 Result cuMemcpyDtoH_v2(void *into, Address, size_t size) {
   if (latestKernel("FAKE_DRIVER_SPOILS"))
     std::memset(into, 0, size);
   return success;
 }
-Result cuMemsetD8Async() {
+Result cuMemsetD8Async(Address, unsigned char, size_t, Handle) {
   FALLIBLE;
   return success;
 }
-Result cuMemPoolCreate() {
+Result cuMemPoolCreate(Handle *, const PoolProperties *) {
   FALLIBLE;
   return acquire();
 }
-Result cuMemPoolDestroy() { return release(); }
-Result cuMemPoolSetAttribute() {
+Result cuMemPoolDestroy(Handle) { return release(); }
+Result cuMemPoolSetAttribute(Handle, int, void *) {
   FALLIBLE;
   return success;
 }
 
-Result cuEventCreate() { return success; }
-Result cuEventDestroy_v2() { return success; }
-Result cuEventRecord() { return success; }
-Result cuEventElapsedTime(float *milliseconds) {
+Result cuEventCreate(Handle *, unsigned) { return success; }
+Result cuEventDestroy_v2(Handle) { return success; }
+Result cuEventRecord(Handle, Handle) { return success; }
+Result cuEventElapsedTime(float *milliseconds, Handle, Handle) {
   return give(milliseconds, latestBlockSize);
 }
 
