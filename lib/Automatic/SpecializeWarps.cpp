@@ -47,6 +47,9 @@ private:
   bool isJoint = false;
   /// The kernel's ops from the first with work in it.
   SmallVector<Operation *> body;
+  /// The variables from before `body`, with their values where it starts. Each
+  /// role starts from these, whatever the original `body` goes on to assign.
+  SmallVector<std::pair<Value, Value>> variables;
 };
 } // namespace
 
@@ -126,6 +129,8 @@ void Specializer::project(Operation *root, Role role) {
 
 void Specializer::emitRole(TileBuilder &builder, Role role) {
   IRMapping mapping;
+  for (auto [variable, value] : variables)
+    mapping.map(variable, builder.variable(value));
   for (Operation *op : body)
     if (!isa<GridOp, RequireOp>(op))
       builder.clone(*op, mapping);
@@ -215,6 +220,10 @@ void Specializer::run() {
     if (!body.empty() || contains<OnOp>(&op))
       body.push_back(&op);
   TileBuilder builder(kernel.getLoc(), kernel.getContext());
+  builder.setInsertionPoint(body.front());
+  for (VarOp variable : kernel.getOps<VarOp>())
+    if (variable->isBeforeInBlock(body.front()))
+      variables.emplace_back(variable, builder.get(variable));
   builder.setInsertionPointToEnd(kernel.getBody());
   auto branch = scf::IfOp::create(builder,
                                   builder.compare(Builder::Predicate::slt,

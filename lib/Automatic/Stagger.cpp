@@ -2,7 +2,8 @@
 //
 // The second warpgroup stops at a named barrier, some steps from the end, until
 // the first has started its last products. Those need a slot that the second
-// gave back before it stopped, so the lead is shorter than every ring.
+// gave back before it stopped, so the lead is shorter than every ring, and a
+// step must take no more than one slot of each.
 //
 // Loops with fewer steps than a ring has slots are left alone: the first
 // warpgroup could otherwise arrive for the next tile before the second has
@@ -58,9 +59,14 @@ void staggerEpilogues(KernelOp kernel, const MemoryPlan &plan) {
   if (!loop || getComputeWarpgroups(kernel) != 2)
     return;
   std::optional<int64_t> depth;
-  for (const Transfer &transfer : plan.transfers)
-    if (transfer.sources.front()->getParentOp() == loop)
-      depth = std::min(depth.value_or(INT64_MAX), transfer.ring->depth);
+  SmallPtrSet<Ring *, 4> rings;
+  for (const Transfer &transfer : plan.transfers) {
+    if (transfer.sources.front()->getParentOp() != loop)
+      continue;
+    if (!rings.insert(transfer.ring).second)
+      return;
+    depth = std::min(depth.value_or(INT64_MAX), transfer.ring->depth);
+  }
   int64_t lead = std::min(depth.value_or(1) - 1, longestLead);
   if (lead == 0)
     return;

@@ -35,8 +35,10 @@ class Generator:
         self.scope = {"sum": [], "a": [], "b": [], "index": ["m", "n"]}
 
         hints = f"band={pick([None, 1, 2])}, steal={self.chance(0.15)}"
-        grid = f"T.ceildiv(M, {self.bm}), T.ceildiv(N, {self.bn})"
-        with self.block(f"for m, n in T.tiles({grid}, {hints}):"):
+        self.grid = f"T.ceildiv(M, {self.bm}), T.ceildiv(N, {self.bn})"
+        #: Otherwise the source has a CTA for each tile, in place of this loop.
+        self.is_persistent = self.chance(0.75)
+        with self.block(f"for m, n in T.tiles({self.grid}, {hints}):"):
             for _ in range(pick([1, 1, 2])):
                 self.new_sum()
             if self.chance(0.3):
@@ -204,6 +206,15 @@ class Generator:
             if kind == "while":
                 self.emit(f"{index} = {index} + 1")
 
+    def product_loop(self):
+        """Nothing but products, which lets the warpgroups run apart."""
+        index = self.name("k")
+        kind = self.random.choice(["T.pipelined", "range"])
+        with self.block(f"for {index} in {kind}({self.count()} + {self.random.choice([0, 4])}):"):
+            self.scope["index"].append(index)
+            for _ in range(self.random.randint(1, 3)):
+                self.product()
+
     def branch(self):
         with self.block(f"if {self.condition()}:"):
             self.statements(1)
@@ -247,6 +258,7 @@ class Generator:
     def statements(self, count):
         choices = {
             self.loop: [0, 8, 1, 0][min(self.depth, 3)],
+            self.product_loop: [0, 3, 0.5, 0][min(self.depth, 3)],
             self.branch: [0, 1, 1.5, 0][min(self.depth, 3)],
             self.product: 2 if self.depth == 1 else 8,
             self.update: 2.5,
@@ -262,13 +274,16 @@ class Generator:
             f"{name}: T.Buffer(({', '.join(map(str, shape))},), '{self.tensors[name].dtype}')"
             for name, shape in self.shapes.items()
         )
+        body = self.body
+        if not self.is_persistent:
+            body = [f"m, n = T.cta_id([{self.grid}])", *(line[4:] for line in body[1:])]
         lines = [
             "from tirx import T, Tx",
             "def program(M, N, K):",
             "    @T.prim_func",
             f"    def kernel({parameters}):",
             "        T.device_entry()",
-            *("        " + line for line in self.body),
+            *("        " + line for line in body),
             "    return kernel",
         ]
         return "\n".join(lines) + "\n"
@@ -282,7 +297,7 @@ class Generator:
             "defines": {name: size for name, size in self.sizes.items() if name not in dynamic},
             "dynamic": dynamic,
             "stages": self.random.choice([None, None, None, 1, 2, 3]) if pipelines else None,
-            "cluster": self.random.choice([None, None, 2]),
+            "cluster": self.random.choice([None, None, 2]) if self.is_persistent else None,
             "no_pipeline": not pipelines,
             "no_warp_specialize": self.chance(0.25),
         }

@@ -79,6 +79,13 @@ def test_staggered_warpgroups_with_any_trip_count(stages, verify):
     assert f"ends this loop with a lead of {min(stages - 1, 3)}" in told
 
 
+@pytest.mark.parametrize("stages", [3, 4, 8])
+@pytest.mark.parametrize("products", [2, 3])
+def test_several_slots_of_a_ring_in_each_step(products, stages, verify):
+    steps = f"for j in T.unroll({products}):\n        k = (i + j) % 8\n        {STEP}"
+    verify(f"for i in range(9):\n    {steps}", stages=stages)
+
+
 def test_load_under_a_branch(verify):
     verify(
         f"for k in T.pipelined(8):\n    if Counts[k] > m:\n        {STEP}",
