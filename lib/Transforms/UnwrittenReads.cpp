@@ -3,7 +3,8 @@
 // LLVM folds such a read away with all that depends on it, so the simulator
 // never sees it. Only what is certain is reported: a write to any element of a
 // buffer on any path counts, and so does any use other than a load or a store.
-// An update such as `s += x` does not, since it needs a value to start from.
+// An update such as `s += x` does not, since it needs a value to start from. A
+// copy counts as a use only once the copy is used.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,6 +16,14 @@ using namespace mlir;
 using namespace tirx;
 
 namespace {
+struct Storage;
+
+/// An early read.
+struct Source {
+  Storage *storage = nullptr;
+  Operation *read = nullptr;
+};
+
 struct Storage {
   Operation *declaration;
   StringRef name;
@@ -31,19 +40,17 @@ public:
   std::deque<Storage> storages;
 
 private:
-  /// An early read.
-  struct Source {
-    Storage *storage = nullptr;
-    Operation *read = nullptr;
-  };
-
   void followValues(Operation *op);
+  void noteRead(Operation *op, Storage &storage);
   void noteAccess(Operation *op, Storage &storage);
 
   /// Of variables, local pointers and their views.
   DenseMap<Value, Storage *> storageOf;
   /// Of the values that are computed from an early read.
   DenseMap<Value, Source> sourceOf;
+  /// The values that are computed from a variable that was last given a
+  /// constant. A branch on one may never be taken.
+  DenseSet<Value> flags;
 };
 } // namespace
 
@@ -55,10 +62,24 @@ static bool mayBeIgnored(OpOperand &use) {
       use.getOwner());
 }
 
+/// The variable or the buffer that `op` assigns to, if any.
+static Value getTarget(Operation *op) {
+  if (auto store = dyn_cast<StoreOp>(op))
+    return store.getBuffer();
+  auto set = dyn_cast<SetOp>(op);
+  return set ? set.getVar() : Value();
+}
+
 void AccessCollector::followValues(Operation *op) {
   for (OpOperand &use : op->getOpOperands()) {
+    if (flags.contains(use.get()))
+      flags.insert_range(op->getResults());
     Source source = sourceOf.lookup(use.get());
     if (!source.read || mayBeIgnored(use))
+      continue;
+    bool isComputed = use.get().getDefiningOp() != source.read;
+    if (Storage *target = storageOf.lookup(getTarget(op));
+        target && !(target == source.storage && isComputed))
       continue;
     if (op->getNumRegions() != 0 || !isMemoryEffectFree(op))
       source.storage->earlyReads.push_back(source.read);
@@ -68,6 +89,27 @@ void AccessCollector::followValues(Operation *op) {
   }
 }
 
+void AccessCollector::noteRead(Operation *op, Storage &storage) {
+  Value value = op->getResult(0);
+  if (storage.writes.empty()) {
+    for (auto branch = op->getParentOfType<scf::IfOp>(); branch;
+         branch = branch->getParentOfType<scf::IfOp>())
+      if (flags.contains(branch.getCondition()))
+        return;
+    sourceOf[value] = {&storage, op};
+    return;
+  }
+  auto last = dyn_cast<SetOp>(storage.writes.back());
+  if (!last)
+    return;
+  if (matchPattern(last.getValue(), m_Constant()) ||
+      flags.contains(last.getValue()))
+    flags.insert(value);
+  if (Source copied = sourceOf.lookup(last.getValue());
+      copied.read && last->getBlock() == op->getBlock())
+    sourceOf[value] = copied;
+}
+
 void AccessCollector::noteAccess(Operation *op, Storage &storage) {
   if (auto view = dyn_cast<ViewOp>(op)) {
     storageOf[view] = &storage;
@@ -75,11 +117,8 @@ void AccessCollector::noteAccess(Operation *op, Storage &storage) {
       storage.name = view.getName().value_or("");
     return;
   }
-  if (isa<GetOp, LoadOp>(op)) {
-    if (storage.writes.empty())
-      sourceOf[op->getResult(0)] = {&storage, op};
-    return;
-  }
+  if (isa<GetOp, LoadOp>(op))
+    return noteRead(op, storage);
   bool isUpdate = isa<SetOp, StoreOp>(op) &&
                   llvm::any_of(op->getOperands(), [&](Value operand) {
                     return sourceOf.lookup(operand).storage == &storage;

@@ -19,15 +19,17 @@ constexpr std::string_view arithmetic =
 
 constexpr std::string_view collectives = "shfl match redux";
 
-/// A value that is stored, an address or a parity.
+/// A value that is published, an address or a parity. What a CTA stores for
+/// itself may be padding that nothing reads.
 static bool takesEffect(const Instruction &instruction) {
   auto mentions = [&](std::string_view part) {
     return instruction.opcode.find(part) != std::string_view::npos;
   };
   return isAmong(instruction.getName(),
-                 "ld st st.async stmatrix tcgen05.st atom red red.async "
+                 "ld st atom red red.async "
                  "mbarrier.try_wait mbarrier.test_wait") &&
-         !mentions("st.local") && !mentions("st.param");
+         !mentions("st.local") && !mentions("st.shared") &&
+         !mentions("st.param");
 }
 
 /// The registers that a matrix product adds to; none for other instructions.

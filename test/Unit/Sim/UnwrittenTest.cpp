@@ -26,7 +26,6 @@ TEST_CASE("an unwritten value is reported where it takes effect") {
            "@%first mov.u32 %r1, 0;",
            "add.u32 %r2, %r0, %thread; shl.b32 %r1, %r2, 1;",
            "selp.b32 %r1, %r0, %thread, %low;",
-           "mov.u32 %r1, 0; st.shared.u32 [%slot], %r0;",
            "atom.global.add.u32 %r1, [%word], %r0;",
        }) {
     CAPTURE(body);
@@ -45,6 +44,7 @@ TEST_CASE("an unwritten value is reported where it takes effect") {
 TEST_CASE("an unwritten value that is dropped is harmless") {
   for (const char *body : {
            "add.u32 %r1, %r0, 1; mov.u32 %r1, 0;",
+           "mov.u32 %r1, 0; st.shared.u32 [%slot], %r0;",
            "@%first mov.u32 %r1, 0; @!%first mov.u32 %r1, 1;",
            "@%first mov.u32 %r0, 0; selp.b32 %r1, %r0, %thread, %first;",
            "@%first mov.u32 %r1, 0; @!%first ret;",
