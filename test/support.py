@@ -51,7 +51,7 @@ def tirxc(
 
 @functools.cache
 def is_sanitized() -> bool:
-    return b"__asan_init" in TIRXC.read_bytes()
+    return b"libclang_rt.asan" in TIRXC.read_bytes()
 
 
 def caps() -> Callable[[], None] | None:

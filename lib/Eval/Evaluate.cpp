@@ -6,6 +6,7 @@
 #include "Operations.h"
 
 #include "mlir/IR/Verifier.h"
+#include "llvm/Support/Memory.h"
 #include "llvm/Support/thread.h"
 
 namespace tirx::eval {
@@ -52,11 +53,22 @@ static Evaluation evaluate(Interpreter &interp) {
   return result;
 }
 
+static void requireAddresses(size_t bytes) {
+  using llvm::sys::Memory;
+  std::error_code error;
+  llvm::sys::OwningMemoryBlock trial(Memory::allocateMappedMemory(
+      bytes, nullptr, Memory::MF_READ | Memory::MF_WRITE, error));
+  if (error)
+    throw std::bad_alloc();
+}
+
 Evaluation evaluateKernel(mlir::MLIRContext &context, llvm::SourceMgr &sources,
                           const Request &request) {
   context.loadDialect<TirxDialect>();
   Evaluation result;
-  // The caller's stack may be too small for the limits on recursion.
+  // The caller's stack may be too small for the limits on recursion. LLVM
+  // aborts if a thread cannot have its own.
+  requireAddresses(limits::stackBytes + (1 << 20));
   llvm::thread(std::optional(limits::stackBytes), [&] {
     Interpreter interp(context, sources, request);
     result = evaluate(interp);

@@ -73,8 +73,8 @@ def test_run_says_that_nothing_was_written(tmp_path):
 
 def test_endless_and_huge_inputs():
     assert "it is a device" in tirxc(f"{RUN} --in X=/dev/zero", status=1).stderr
-    result = tirxc(f"{RUN} --in factor=1 -D rows={2**30} -D columns={2**20}", status=3)
-    assert f"the buffers take {2**33} MiB" in result.stderr
+    result = tirxc(f"{RUN} --in factor=1 -D rows={2**27} -D columns={2**20}", status=3)
+    assert f"the buffers take {2**30} MiB" in result.stderr
 
 
 def test_auto_says_where_it_runs():

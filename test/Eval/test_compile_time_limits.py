@@ -1,6 +1,7 @@
 """What compile-time code cannot do: run away, or reach the machine."""
 
 import re
+import resource
 import textwrap
 
 import pytest
@@ -74,3 +75,14 @@ def test_no_files_and_no_programs(source, tmp_path):
     assert re.search("is not available|can be imported but not used|has no attribute", stderr)
     assert "private" not in stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["k.tirx", "notes.txt"]
+
+
+@pytest.mark.skipif(support.is_sanitized(), reason="AddressSanitizer needs terabytes of addresses")
+def test_too_little_room_for_the_stack(tmp_path):
+    (tmp_path / "k.tirx").write_text(kernel("A[n] = 0"))
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
+
+    result = support.tirxc("k.tirx", "-o", "k.ptx", cwd=tmp_path, status=3, preexec_fn=cap)
+    assert "too little memory" in result.stderr

@@ -227,6 +227,8 @@ def count_ctas(sample, defines, sms):
         "sm_count": lambda: sms,
         "min": min,
         "max": max,
+        "mul": lambda a, b: a * b,
+        "floordiv": lambda a, b: a // b,
         "ceildiv": lambda a, b: -(-a // b),
     }
 

@@ -5,11 +5,16 @@
 #include <cstdlib>
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /// A compile makes and frees many small objects. It gains from a heap that
 /// grows in large steps, has huge pages, and merges free blocks at once.
 static void prepareHeap() {
+  // Addresses that are reserved but unused would count against a limit.
+  if (rlimit limit{};
+      ::getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+    return;
   constexpr int stepBytes = 128 << 20;
   ::mallopt(M_TOP_PAD, stepBytes);
   ::mallopt(M_MXFAST, 0);

@@ -31,7 +31,8 @@ struct Evaluation {
 /// Every file that is read is added to `sources`. Errors and warnings go to the
 /// context's diagnostic engine. Their locations, and those of operations, are
 /// file ranges nested in call sites, the callee innermost; an error that has no
-/// place in a file has an unknown location.
+/// place in a file has an unknown location. Throws `std::bad_alloc` if there is
+/// no room for the evaluator's stack.
 Evaluation evaluateKernel(mlir::MLIRContext &context, llvm::SourceMgr &sources,
                           const Request &request);
 
