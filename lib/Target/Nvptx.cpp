@@ -9,6 +9,7 @@
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/CommandLine.h"
@@ -34,6 +35,16 @@ static void initializeNvptx() {
   set("memdep-block-number-limit", "32");
 }
 
+namespace {
+/// Leaves out a pass that takes quadratic time in long integer arithmetic.
+struct NoStrengthReduction : OptPassGate {
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(StringRef name, StringRef) const override {
+    return name != "slsr";
+  }
+};
+} // namespace
+
 static std::unique_ptr<TargetMachine> createMachine(StringRef arch) {
   Triple triple("nvptx64-nvidia-cuda");
   std::string ignored;
@@ -58,6 +69,8 @@ static std::string compile(Module &module, StringRef arch, bool emitsPtx) {
     return text.str().str();
   }
   tirx::LineDirectives lines(module);
+  static NoStrengthReduction gate;
+  module.getContext().setOptPassGate(gate);
   legacy::PassManager passes;
   if (machine->addPassesToEmitFile(passes, stream, nullptr,
                                    CodeGenFileType::AssemblyFile))

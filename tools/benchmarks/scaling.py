@@ -81,6 +81,10 @@ def source(kind: str, size: int) -> str:
             body = repeated("    x = step(x, {i}.5)", size)
         case "tile operations":
             return TILE_PROGRAM.format(body=repeated("        x = x * x + {i}.5", size))
+        case "integer tiles":
+            step = "        y = Tx.where((y + Tx.rows(64)) % 3 == 0, y + 5, y * 2 + {i}) % 101"
+            lines = ['        y = x.astype("int32")', repeated(step, size), "        x += y"]
+            return TILE_PROGRAM.format(body="\n".join(lines))
     return KERNEL.format(host=host, body=body)
 
 
@@ -99,6 +103,7 @@ SIZES = {
     "repeated reads": 400,
     "inlined calls": 1000,
     "tile operations": 80,
+    "integer tiles": 6,
 }
 
 
