@@ -215,10 +215,7 @@ static void orderSymbols(ModuleOp module,
                                        extent.name, &manifest::Symbol::name);
         found != manifest.symbols.end())
       std::rotate(next++, found, found + 1);
-  module->setAttr(
-      manifestAttrName,
-      StringAttr::get(module.getContext(),
-                      toJson(manifest, manifest::JsonStyle::Compact)));
+  setManifest(module, manifest);
 }
 
 Status Compilation::compile(const CompileOptions &options, const Hooks &hooks) {

@@ -110,7 +110,7 @@ static std::string explainVariant(KernelOp kernel) {
 static std::string explainRegisters(const EntryResources &resources) {
   std::string text = llvm::formatv(
       "\nregisters\n  {0} for each thread at launch, ", resources.registers);
-  if (resources.spillStoreBytes == 0 && resources.spillLoadBytes == 0)
+  if (!resources.spills())
     text += "no spills";
   else
     text += llvm::formatv("{0} bytes of spill stores, {1} of spill loads",

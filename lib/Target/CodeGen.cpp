@@ -17,6 +17,15 @@
 using namespace mlir;
 using namespace tirx;
 
+static constexpr StringLiteral manifestAttrName = "tirx.manifest";
+
+void tirx::setManifest(ModuleOp module, const manifest::Manifest &manifest) {
+  module->setAttr(
+      manifestAttrName,
+      StringAttr::get(module.getContext(),
+                      toJson(manifest, manifest::JsonStyle::Compact)));
+}
+
 manifest::Manifest tirx::getManifest(ModuleOp module) {
   return *manifest::fromJson(
       module->getAttrOfType<StringAttr>(manifestAttrName).strref());

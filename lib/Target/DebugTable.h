@@ -1,5 +1,4 @@
-//===- DebugTable.h - The names that the simulator's findings use -*- C++
-//-*-===//
+//===- DebugTable.h - Names for the simulator's findings --------*- C++ -*-===//
 
 #ifndef TIRX_LIB_TARGET_DEBUGTABLE_H
 #define TIRX_LIB_TARGET_DEBUGTABLE_H

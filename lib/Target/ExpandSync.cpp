@@ -46,8 +46,8 @@ private:
   void emit(const Twine &text, ValueRange inputs = {});
   /// A pointer that must be into this CTA's shared memory, as `role` says.
   Value getOwnShared(Value pointer, StringRef role);
-  /// Checks `value` if it is a constant.
-  void checkRange(Value value, StringRef role, int64_t min, int64_t max);
+  /// The address of an mbarrier that may be in another CTA of the cluster.
+  Value getAnyBarrier(Value pointer);
   InFlightDiagnostic error() {
     failed = true;
     return mlir::emitError(source->getLoc());
@@ -60,8 +60,6 @@ struct ExpandSyncPass : tirx::impl::ExpandSyncBase<ExpandSyncPass> {
   void runOnOperation() override;
 };
 } // namespace
-
-static constexpr int64_t maxMbarrierCount = (1 << 20) - 1;
 
 /// The space of `pointer` before any cast to a generic one.
 static Space getSpace(Value pointer) {
@@ -76,6 +74,11 @@ static Space getSpace(Value pointer) {
                  : space;
     pointer = definition->getOperand(0);
   }
+}
+
+static bool mayBeRemote(Value pointer) {
+  Space space = getSpace(pointer);
+  return space == Space::Cluster || space == Space::Generic;
 }
 
 static std::string spellCtaGroup(unsigned size) {
@@ -100,12 +103,9 @@ Value Expander::getOwnShared(Value pointer, StringRef role) {
   return castPointer(pointer, Space::Shared);
 }
 
-void Expander::checkRange(Value value, StringRef role, int64_t min,
-                          int64_t max) {
-  int64_t constant = getConstant(value).value_or(min);
-  if (constant < min || constant > max)
-    error() << role << " is " << constant << ", but it must be from " << min
-            << " to " << max;
+Value Expander::getAnyBarrier(Value pointer) {
+  return mayBeRemote(pointer) ? castPointer(pointer, Space::Cluster)
+                              : getOwnShared(pointer, "an mbarrier");
 }
 
 void Expander::expand(SyncOp op) {
@@ -143,8 +143,6 @@ void Expander::expand(FenceOp op) {
 }
 
 void Expander::expand(MapSharedRankOp op) {
-  checkRange(op.getRank(), "the rank of a CTA in this cluster", 0,
-             getKernel().getClusterSize() - 1);
   Value pointer = op.getPointer();
   if (op.getPointer().getType() != op.getType())
     pointer = getSpace(pointer) == Space::Cluster
@@ -161,13 +159,11 @@ void Expander::expand(MbarrierInitOp op) {
 }
 
 void Expander::expand(MbarrierArriveOp op) {
-  Space space = getSpace(op.getBarrier());
-  bool mayBeRemote = space == Space::Cluster || space == Space::Generic;
-  Value barrier = mayBeRemote ? castPointer(op.getBarrier(), Space::Cluster)
-                              : getOwnShared(op.getBarrier(), "an mbarrier");
+  bool inCluster = mayBeRemote(op.getBarrier());
+  Value barrier = getAnyBarrier(op.getBarrier());
   std::string form = op.getClusterScope() ? ".release.cluster" : "";
   form +=
-      mayBeRemote ? ".shared::cluster.b64 _, [$0]" : ".shared::cta.b64 _, [$0]";
+      inCluster ? ".shared::cluster.b64 _, [$0]" : ".shared::cta.b64 _, [$0]";
 
   Value count = op.getCount();
   if (count && getConstant(count) == 1)
@@ -177,20 +173,18 @@ void Expander::expand(MbarrierArriveOp op) {
       return emit("mbarrier.arrive.expect_tx" + form + ", $1;",
                   {barrier, bytes});
     emit(
-        mayBeRemote
+        inCluster
             ? "mbarrier.expect_tx.relaxed.cluster.shared::cluster.b64 [$0], $1;"
             : "mbarrier.expect_tx.shared::cta.b64 [$0], $1;",
         {barrier, bytes});
   }
   if (!count)
     return emit("mbarrier.arrive" + form + ";", barrier);
-  checkRange(count, "the number of arrivals", 1, maxMbarrierCount);
   emit("mbarrier.arrive" + form + ", $1;", {barrier, count});
 }
 
 /// The loop stays inside the text, where LLVM can neither peel nor unroll it.
 void Expander::expand(MbarrierWaitOp op) {
-  checkRange(op.getParity(), "the parity of a phase", 0, 1);
   emit(Twine("{ .reg .pred done; WAIT: mbarrier.try_wait.parity") +
            (op.getClusterScope() ? ".acquire.cluster" : "") +
            ".shared::cta.b64 done, [$0], $1; @!done bra WAIT; }",
@@ -247,16 +241,11 @@ void Expander::expand(Tcgen05FenceOp op) {
 
 void Expander::expand(Tcgen05CommitOp op) {
   // A shared pointer is also the cluster pointer into the CTA itself.
-  Space space = getSpace(op.getBarrier());
-  Value barrier = space == Space::Cluster || space == Space::Generic
-                      ? castPointer(op.getBarrier(), Space::Cluster)
-                      : getOwnShared(op.getBarrier(), "an mbarrier");
+  Value barrier = getAnyBarrier(op.getBarrier());
   std::string opcode = "tcgen05.commit" + spellCtaGroup(op.getCtaGroup()) +
                        ".mbarrier::arrive::one.shared::cluster";
   if (!op.getCtaMask())
     return emit(opcode + ".b64 [$0];", barrier);
-  checkRange(op.getCtaMask(), "the mask of CTAs in this cluster", 1,
-             (1 << getKernel().getClusterSize()) - 1);
   ptx(opcode + ".multicast::cluster.b64 [$0], $1;",
       {barrier, resize(op.getCtaMask(), getI16Type())});
 }

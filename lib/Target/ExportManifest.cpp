@@ -5,6 +5,7 @@
 #include "PointerUses.h"
 
 #include "tirx/Dialect/Builder.h"
+#include "tirx/Target/CodeGen.h"
 #include "tirx/Target/Passes.h"
 
 #include <numeric>
@@ -337,8 +338,5 @@ void ExportManifestPass::runOnOperation() {
     emitError(kernels.front().getLoc()) << error->message;
     return signalPassFailure();
   }
-  module->setAttr(
-      manifestAttrName,
-      StringAttr::get(&getContext(),
-                      toJson(manifest, manifest::JsonStyle::Compact)));
+  setManifest(module, manifest);
 }

@@ -1,5 +1,4 @@
-//===- LaunchValues.h - From launch values to manifest expressions -*- C++
-//-*-===//
+//===- LaunchValues.h - Values as manifest expressions ----------*- C++ -*-===//
 
 #ifndef TIRX_LIB_TARGET_LAUNCHVALUES_H
 #define TIRX_LIB_TARGET_LAUNCHVALUES_H

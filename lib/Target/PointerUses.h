@@ -1,5 +1,4 @@
-//===- PointerUses.h - Whether a kernel stores through a pointer -*- C++
-//-*-===//
+//===- PointerUses.h - Stores through a pointer -----------------*- C++ -*-===//
 
 #ifndef TIRX_LIB_TARGET_POINTERUSES_H
 #define TIRX_LIB_TARGET_POINTERUSES_H

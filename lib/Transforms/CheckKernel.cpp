@@ -51,11 +51,11 @@ static LogicalResult checkImmediate(Operation *op, Value value, StringRef what,
   return error << "from " << min << " to " << max;
 }
 
-/// For an operand that may also be a run-time value.
+/// For an operand that may also be a run-time value, or absent.
 static LogicalResult checkRange(Operation *op, Value value, StringRef what,
                                 int64_t min, int64_t max,
                                 int64_t multipleOf = 1) {
-  return getConstant(value)
+  return value && getConstant(value)
              ? checkImmediate(op, value, what, min, max, multipleOf)
              : success();
 }
@@ -116,7 +116,7 @@ static LogicalResult checkSlice(SliceOp slice) {
                      slice.getType().getShape());
 }
 
-static LogicalResult checkOperands(Operation *op) {
+static LogicalResult checkOperands(Operation *op, KernelOp kernel) {
   constexpr int64_t maxCount = (1 << 20) - 1;
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case([](SliceOp slice) { return checkSlice(slice); })
@@ -155,9 +155,24 @@ static LogicalResult checkOperands(Operation *op) {
                           maxCount);
       })
       .Case([&](MbarrierArriveOp arrive) {
-        return arrive.getBytes() ? checkRange(op, arrive.getBytes(),
-                                              "the byte count", 0, maxCount)
-                                 : success();
+        return failure(
+            failed(checkRange(op, arrive.getBytes(), "the byte count", 0,
+                              maxCount)) ||
+            failed(checkRange(op, arrive.getCount(), "the number of arrivals",
+                              1, maxCount)));
+      })
+      .Case([&](MbarrierWaitOp wait) {
+        return checkRange(op, wait.getParity(), "the parity of a phase", 0, 1);
+      })
+      .Case([&](MapSharedRankOp map) {
+        return checkRange(op, map.getRank(),
+                          "the rank of a CTA in this cluster", 0,
+                          kernel.getClusterSize() - 1);
+      })
+      .Case([&](Tcgen05CommitOp commit) {
+        return checkRange(op, commit.getCtaMask(),
+                          "the mask of CTAs in this cluster", 1,
+                          (1 << kernel.getClusterSize()) - 1);
       })
       .Case<TmemAllocOp, TmemDeallocOp>(
           [&](auto tmem) { return checkColumns(op, tmem.getColumns()); })
@@ -177,7 +192,7 @@ struct CheckKernelPass : tirx::impl::CheckKernelBase<CheckKernelPass> {
     WalkResult walked = kernel.walk([&](Operation *op) -> WalkResult {
       return failure(failed(checkFeature(op, kernel.getTarget())) ||
                      failed(checkCtaGroup(op, kernel)) ||
-                     failed(checkOperands(op)));
+                     failed(checkOperands(op, kernel)));
     });
     if (walked.wasInterrupted())
       return signalPassFailure();

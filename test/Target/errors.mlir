@@ -60,24 +60,6 @@ KERNEL {
 // -----
 
 KERNEL {
-  %c2 = arith.constant 2 : i32
-  %shared = tirx.arena : !llvm.ptr<3>
-  // expected-error @+1 {{the rank of a CTA in this cluster is 2, but it must be from 0 to 1}}
-  %peer = tirx.map_shared_rank %shared, %c2 : !llvm.ptr<3> -> !llvm.ptr<7>
-}
-
-// -----
-
-KERNEL {
-  %c2 = arith.constant 2 : i32
-  %shared = tirx.arena : !llvm.ptr<3>
-  // expected-error @+1 {{the parity of a phase is 2, but it must be from 0 to 1}}
-  tirx.mbarrier_wait %shared, %c2 : !llvm.ptr<3>
-}
-
-// -----
-
-KERNEL {
   %x = tirx.scalar_param "x" {position = 0 : i32, dtype = "float64"} : f64
   // expected-error @+1 {{`exp` is not supported for float64}}
   %y = math.exp %x : f64

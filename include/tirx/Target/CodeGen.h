@@ -15,6 +15,7 @@ enum class CodeFormat : uint8_t { OptimizedLlvm, Ptx };
 
 /// The manifest of a module that `addTargetLowering` has lowered.
 manifest::Manifest getManifest(mlir::ModuleOp module);
+void setManifest(mlir::ModuleOp module, const manifest::Manifest &manifest);
 
 /// Fails, with an error, if such a module calls CUDA C++ and there is no clang.
 mlir::LogicalResult checkForClang(mlir::ModuleOp module);

@@ -14,6 +14,8 @@ struct EntryResources {
   int stackBytes = 0;
   int spillStoreBytes = 0;
   int spillLoadBytes = 0;
+
+  bool spills() const { return spillStoreBytes != 0 || spillLoadBytes != 0; }
 };
 
 } // namespace tirx

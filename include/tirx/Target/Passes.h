@@ -9,7 +9,6 @@
 
 namespace tirx {
 
-inline constexpr llvm::StringLiteral manifestAttrName = "tirx.manifest";
 inline constexpr llvm::StringLiteral argumentAttrName = "tirx.argument";
 
 #define GEN_PASS_DECL

@@ -40,6 +40,7 @@ def AnnotateLoops : Pass<"tirx-annotate-loops", "::tirx::KernelOp"> {
     Besides those with `tirx.unroll`, a short loop that indexes a local array is
     unrolled fully, so that the array can live in registers. A small loop that
     waits on mbarriers and has a constant trip count is unrolled four times.
+    A kernel with very many loops over arrays has them expanded by this pass.
   }];
 }
 

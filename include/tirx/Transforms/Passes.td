@@ -5,7 +5,8 @@ include "mlir/Pass/PassBase.td"
 def PromoteVariables : Pass<"tirx-promote-variables", "::tirx::KernelOp"> {
   let summary = "Turns variables into SSA values";
   let description = [{
-    A variable whose address is taken becomes local storage instead.
+    A variable whose address is taken becomes local storage instead. Warns of
+    a variable or local buffer that is read before any write can reach it.
   }];
 }
 
