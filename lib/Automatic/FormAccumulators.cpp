@@ -10,6 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Dataflow.h"
+#include "Selects.h"
 
 #include "tirx/Automatic/Passes.h"
 #include "tirx/Dialect/Builder.h"
@@ -191,6 +192,7 @@ struct FormAccumulatorsPass : impl::FormAccumulatorsBase<FormAccumulatorsPass> {
     if (failed(status))
       return signalPassFailure();
     simplify(kernel);
+    mapSelects(kernel);
   }
 };
 } // namespace

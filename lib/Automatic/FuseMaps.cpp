@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Dataflow.h"
+#include "Selects.h"
 
 #include "tirx/Automatic/Passes.h"
 #include "tirx/Dialect/Builder.h"
@@ -73,22 +74,6 @@ static LogicalResult fuseProducer(MapOp consumer, PatternRewriter &rewriter) {
   rewriter.replaceOp(consumer,
                      createMap(rewriter, consumer.getLoc(), consumer.getType(),
                                inputs.getArrayRef(), body));
-  return success();
-}
-
-/// Folding a branch may leave a choice between two tiles.
-static LogicalResult selectElements(arith::SelectOp select,
-                                    PatternRewriter &rewriter) {
-  if (!isTile(select))
-    return failure();
-  auto body = [&](ValueRange elements, Value, Value) -> Value {
-    return arith::SelectOp::create(rewriter, select.getLoc(),
-                                   select.getCondition(), elements[0],
-                                   elements[1]);
-  };
-  rewriter.replaceOp(
-      select, createMap(rewriter, select.getLoc(), getTileType(select),
-                        {select.getTrueValue(), select.getFalseValue()}, body));
   return success();
 }
 
@@ -172,9 +157,9 @@ struct FuseMapsPass : impl::FuseMapsBase<FuseMapsPass> {
   void runOnOperation() override {
     if (!isAutomatic(getOperation()))
       return;
+    mapSelects(getOperation());
     RewritePatternSet patterns(&getContext());
     patterns.add(fuseProducer);
-    patterns.add(selectElements);
     patterns.add(foldIntoMatmul);
     patterns.add(foldIntoStore);
     patterns.add(foldIntoSource);

@@ -93,6 +93,18 @@ def test_load_under_a_branch(verify):
     )
 
 
+def test_product_under_a_branch_that_repeats_an_earlier_one(verify):
+    verify(f"""
+        k = 1
+        a = {LOAD_A}
+        b = {LOAD_B}
+        earlier = Tx.dot(a, b)
+        if n == 1:
+            Tx.matmul(acc, a, b)
+        acc = acc + earlier
+    """)
+
+
 def test_tile_read_and_then_overwritten(verify):
     verify(f"""
         a = Tx.load(A, (m * 128, 0), (128, 64))
