@@ -50,6 +50,8 @@ void tirx::fuzz(std::string_view input) {
   driver::CompileResult result = driver::compile(options);
   assert(result.status == driver::Status::Success ||
          result.diagnostics.find("error") != std::string::npos);
-  // A crash inside LLVM is caught, and reported as an error.
-  assert(result.diagnostics.find("it crashed\n") == std::string::npos);
+  // A crash inside LLVM is caught, and reported as an error. Errors also quote
+  // the input.
+  assert(result.diagnostics.find("it crashed\n") == std::string::npos ||
+         input.find("it crashed") != std::string::npos);
 }
