@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -244,3 +245,16 @@ def count_ctas(sample, defines, sms):
 def test_equal_tiles_take_no_more_sms_than_save_a_round(tiles, sms, ctas):
     defines = {"M": 128 * tiles, "N": 128, "K": 128, "tile": (128, 128)}
     assert count_ctas("gemm/auto.tirx", defines, sms) == ctas
+
+
+@pytest.mark.parametrize("sizes", [(2408, 2384, 3792), (4472, 1344, 1656)])
+def test_a_pair_with_an_idle_half_starts_no_second_wave(sizes):
+    """A wave of 256 x 192 tiles holds each, but the count along the pairs' dimension is odd."""
+    defines = dict(zip("MNK", sizes, strict=True))
+    flags = support.flags(defines, arch="sm_90a")
+    told = support.tirxc("explain", support.SAMPLES / "gemm/auto.tirx", *flags).stdout
+    rows, columns = map(int, re.search(r"(\d+) x (\d+) float32 in registers", told).groups())
+    rounds = (
+        -(-sizes[0] // rows) * -(-sizes[1] // columns) / count_ctas("gemm/auto.tirx", defines, 132)
+    )
+    assert math.ceil(rounds) * rows * columns <= 1.1 * 256 * 192
