@@ -127,6 +127,14 @@ void Specializer::project(Operation *root, Role role) {
   }
 }
 
+/// Only the compute role keeps the requirements under control flow. The others
+/// lack the values that end some loops, so nothing may keep those loops alive.
+static void dropNestedRequirements(Operation *root) {
+  for (RequireOp require : collect<RequireOp>(root))
+    if (require != root)
+      require.erase();
+}
+
 void Specializer::emitRole(TileBuilder &builder, Role role) {
   IRMapping mapping;
   for (auto [variable, value] : variables)
@@ -135,6 +143,8 @@ void Specializer::emitRole(TileBuilder &builder, Role role) {
     if (!isa<GridOp, RequireOp>(op))
       builder.clone(*op, mapping);
   Operation *root = builder.getInsertionBlock()->getParentOp();
+  if (role != Role::Compute)
+    dropNestedRequirements(root);
   project(root, role);
   if (role == Role::Issuer && isJoint)
     root->walk([](NextTaskOp next) { next.setFirstCtaOnly(true); });
@@ -245,11 +255,13 @@ void Specializer::run() {
   // Only what the launcher needs is left of the original, once it is folded.
   llvm::erase_if(body, llvm::IsaPred<OnOp>);
   project(kernel, Role::Nobody);
-  for (Operation *op : body)
+  for (Operation *op : body) {
+    dropNestedRequirements(op);
     op->walk([](NextTaskOp next) {
       next.replaceAllUsesWith(Builder(next).i32(-1));
       next.erase();
     });
+  }
 }
 
 namespace {

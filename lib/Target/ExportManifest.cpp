@@ -245,9 +245,8 @@ void VariantExporter::exportOp(GridOp op) {
 }
 
 void VariantExporter::exportOp(RequireOp op) {
-  // Under a condition on threads or data, some thread is taken to get there.
   Expr condition =
-      imply(getLaunchCondition(op).value_or(1),
+      imply(getLaunchCondition(op),
             getExpr(op, op.getCondition(), "the condition of a requirement"));
   if (op.getGuard() && !isLast)
     variant.guard = conjoin(variant.guard, condition);

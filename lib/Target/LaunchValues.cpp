@@ -174,7 +174,7 @@ std::optional<Expr> tirx::toLaunchExpr(Value value) {
   return Translator().run(value);
 }
 
-std::optional<Expr> tirx::getLaunchCondition(Operation *op) {
+Expr tirx::getLaunchCondition(Operation *op) {
   Expr reached = 1;
   for (; !isa<KernelOp>(op); op = op->getParentOp()) {
     auto branch = dyn_cast<scf::IfOp>(op->getParentOp());
@@ -182,7 +182,7 @@ std::optional<Expr> tirx::getLaunchCondition(Operation *op) {
       continue;
     std::optional<Expr> condition = toLaunchExpr(branch.getCondition());
     if (!condition)
-      return std::nullopt;
+      continue;
     bool isThen = op->getBlock() == branch.thenBlock();
     reached = conjoin(isThen ? *condition : negate(*condition), reached);
   }

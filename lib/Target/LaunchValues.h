@@ -11,9 +11,9 @@ namespace tirx {
 /// The expression for an integer, or nothing if the launcher cannot compute it.
 std::optional<manifest::Expr> toLaunchExpr(mlir::Value value);
 
-/// The condition under which `op` is reached, or nothing if the launcher cannot
-/// compute it. Loops are taken to run.
-std::optional<manifest::Expr> getLaunchCondition(mlir::Operation *op);
+/// The condition under which `op` is reached. Loops are taken to run, and so
+/// are branches that the launcher cannot decide.
+manifest::Expr getLaunchCondition(mlir::Operation *op);
 
 /// Logical operators that fold constants.
 manifest::Expr conjoin(manifest::Expr lhs, manifest::Expr rhs);

@@ -417,6 +417,30 @@ def test_limits_and_negative_starts(n, kernels):
     assert_equal(t.out, expected)
 
 
+@pytest.mark.parametrize("loop", ["for m in T.tiles(3):", "m = T.cta_id([3])\nif m >= 0:"])
+def test_requirements_under_control_flow(loop, kernels):
+    """One is in a loop that only the compute warps can end, and one binds only large `n`."""
+    statements = f"""
+        k = 0
+        acc = Tx.dot({A_K}, {B_K})
+        while True:
+            T.require(n > 0, "n is positive")
+            acc = acc + 1.0
+            if acc.max().item() > 200:
+                break
+        if n > 100:
+            T.require(n % 2 == 0, "a large n is even")
+        Tx.store(D, (m * 64, 0), acc)
+    """
+    body = loop + textwrap.indent(textwrap.dedent(statements), "    ")
+    t = kernels.run(f"{GEMM}; n: i32", body, n=7)
+    blocks = (t.A[:, :32] @ t.B[:, :32].T).reshape(3, 64, 64)
+    assert_equal(t.out.reshape(blocks.shape), blocks + 201 - blocks.max((1, 2), keepdims=True))
+    for n, message in [(0, "n is positive"), (101, "a large n is even")]:
+        arguments = ["run", kernels.path, "--device=sim", f"--arch={kernels.arch}", f"--in=n={n}"]
+        assert message in support.tirxc(*arguments, status=1).stderr
+
+
 def test_dead_tiles(kernels):
     t = kernels.run(
         GEMM,
