@@ -258,3 +258,17 @@ def test_a_pair_with_an_idle_half_starts_no_second_wave(sizes):
         -(-sizes[0] // rows) * -(-sizes[1] // columns) / count_ctas("gemm/auto.tirx", defines, 132)
     )
     assert math.ceil(rounds) * rows * columns <= 1.1 * 256 * 192
+
+
+@pytest.mark.parametrize(
+    "defines",
+    [
+        {"M": 1000, "N": 1000, "K": 1000},
+        {"M": 4096, "N": 4096, "K": 4096, "tile": (64, 64)},
+        {"M": 200, "N": 200, "K": 72, "tile": (256, 128)},
+    ],
+    ids=str,
+)
+def test_gemm_asks_only_for_pairs_that_blackwell_can_form(defines):
+    flags = support.flags(defines, emit="manifest")
+    assert support.tirxc(support.SAMPLES / "gemm/auto.tirx", *flags, "-o", "-").stderr == ""
