@@ -61,12 +61,18 @@ private:
 };
 } // namespace
 
+std::vector<std::string> driver::supportedArchs() {
+  std::vector<std::string> names;
+  for (const Arch &arch : Arch::all())
+    names.push_back(arch.name.str());
+  return names;
+}
+
 Status Compilation::checkArch(StringRef arch) {
   if (Arch::lookup(arch))
     return Status::Success;
-  auto names = llvm::map_range(Arch::all(), std::mem_fn(&Arch::name));
   error() << "unknown architecture `" << arch << "`; the choices are "
-          << llvm::join(llvm::to_vector_of<StringRef>(names), ", ");
+          << llvm::join(supportedArchs(), ", ");
   return Status::WrongUsage;
 }
 

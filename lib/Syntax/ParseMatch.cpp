@@ -186,7 +186,7 @@ const Expr *Parser::parsePatternValue() {
   auto *node = context.create<BinaryExpr>();
   node->op = at(Plus) ? BinaryOp::Add : BinaryOp::Sub;
   node->lhs = real;
-  node->opRange = advance().range();
+  advance();
   node->rhs = parseNumber();
   return finish(node, start);
 }

@@ -160,8 +160,8 @@ const Expr *Parser::parseComparison() {
   SMLoc start = here();
   const Expr *lhs = parseBitOr();
   SmallVector<Comparison, 1> comparisons;
-  for (SMLoc opStart = here(); auto op = acceptCompareOp(); opStart = here())
-    comparisons.push_back({*op, since(opStart), parseBitOr()});
+  while (std::optional<CompareOp> op = acceptCompareOp())
+    comparisons.push_back({*op, parseBitOr()});
   if (comparisons.empty())
     return lhs;
   auto *node = context.create<CompareExpr>();
@@ -202,7 +202,6 @@ const Expr *Parser::parseBinary(unsigned minPrecedence) {
     node->op = entry->op;
     node->lhs = lhs;
     Token token = advance();
-    node->opRange = token.range();
     bool isAnd = entry->op == BinaryOp::BitAnd;
     if ((isAnd || entry->op == BinaryOp::BitOr) && at(token.kind))
       fail({token.range().Start, peek().range().End},
@@ -250,7 +249,7 @@ const Expr *Parser::parsePower() {
   auto *node = context.create<BinaryExpr>();
   node->op = BinaryOp::Pow;
   node->lhs = base;
-  node->opRange = advance().range();
+  advance();
   node->rhs = parseFactor();
   return finish(node, start);
 }

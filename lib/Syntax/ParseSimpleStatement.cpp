@@ -66,13 +66,11 @@ Stmt *Parser::parseAssignmentOrExpression() {
       node->value = parseYieldOrExpressionList();
     return node;
   }
-  SMRange opRange = peek().range();
   if (std::optional<BinaryOp> op = acceptAugmentedOp()) {
     checkTarget(first, TargetUse::Update);
     auto *node = context.create<AugAssignStmt>();
     node->target = first;
     node->op = *op;
-    node->opRange = opRange;
     node->value = parseYieldOrExpressionList();
     return node;
   }

@@ -104,7 +104,7 @@ def test_a_refused_launch_blames_the_arguments(launch, fill):
         x, y = (np.ones((rows, 5), np.float32) for rows in (x_rows, y_rows))
         with pytest.raises(tirxc.ArgumentError, match=message):
             launch(kernel, x, y, 2)
-    with pytest.raises(tirxc.ArgumentError, match="`stride`.* does not fit in int32"):
+    with pytest.raises(tirxc.ArgumentError, match=r"`stride`.* does not fit in int32"):
         launch(compile_fill(fill), np.zeros(32, np.int32), 1 << 40)
 
 

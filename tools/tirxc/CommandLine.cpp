@@ -67,7 +67,7 @@ void addOptions(CLI::App &app, KernelOptions &kernel) {
       ->required();
   app.add_option("--arch", kernel.arch,
                  "The GPU to compile for; by default sm_100a")
-      ->check(CLI::IsMember(supportedArchs()));
+      ->check(CLI::IsMember(driver::supportedArchs()));
   app.add_option("--manifest", kernel.manifestPath,
                  "How to launch a .ptx or .cubin from another compiler")
       ->type_name("FILE.json");

@@ -17,11 +17,6 @@ namespace tirx::tool {
 /// The NAME=VALUE options of one kind, in order. No name appears twice.
 using Assignments = std::vector<std::pair<std::string, std::string>>;
 
-/// The values of `--arch`.
-inline std::vector<std::string> supportedArchs() {
-  return {"sm_100a", "sm_103a", "sm_90a"};
-}
-
 /// Which kernel a command works on.
 struct KernelOptions {
   /// Its `arch` and `emit` are the command's to choose.

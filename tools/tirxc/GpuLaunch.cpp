@@ -42,7 +42,8 @@ std::pair<cuda::Gpu, std::string> findGpu(const std::vector<std::string> &archs,
 } // namespace
 
 std::pair<cuda::Gpu, std::string> findGpuFor(const KernelOptions &kernel) {
-  return findGpu(kernel.arch ? std::vector{*kernel.arch} : supportedArchs(),
+  return findGpu(kernel.arch ? std::vector{*kernel.arch}
+                             : driver::supportedArchs(),
                  /*isCubin=*/true);
 }
 

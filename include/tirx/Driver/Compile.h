@@ -47,6 +47,8 @@ struct CompileResult {
   std::vector<EntryResources> resources;
 };
 
+std::vector<std::string> supportedArchs();
+
 /// Compiles one kernel. Writes no file that outlives the call.
 CompileResult compile(const CompileOptions &options);
 

@@ -188,7 +188,6 @@ struct UnaryExpr : ExprOf<NodeKind::UnaryExpr> {
 
 struct BinaryExpr : ExprOf<NodeKind::BinaryExpr> {
   BinaryOp op = BinaryOp::Add;
-  llvm::SMRange opRange;
   const Expr *lhs = nullptr;
   const Expr *rhs = nullptr;
 };
@@ -201,7 +200,6 @@ struct LogicalExpr : ExprOf<NodeKind::LogicalExpr> {
 
 struct Comparison {
   CompareOp op = CompareOp::Eq;
-  llvm::SMRange opRange;
   const Expr *rhs = nullptr;
 };
 
@@ -321,7 +319,6 @@ struct AssignStmt : StmtOf<NodeKind::AssignStmt> {
 struct AugAssignStmt : StmtOf<NodeKind::AugAssignStmt> {
   const Expr *target = nullptr;
   BinaryOp op = BinaryOp::Add;
-  llvm::SMRange opRange;
   const Expr *value = nullptr;
 };
 
