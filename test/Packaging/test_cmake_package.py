@@ -53,6 +53,8 @@ int main(void) {
     return 1;
   describe(file);
   describe(header);
+  tirx_free(file);
+  tirx_free(header);
 }
 """
 
