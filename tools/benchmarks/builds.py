@@ -2,8 +2,10 @@
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +14,16 @@ import support
 
 @dataclass
 class Cost:
-    #: Of processor time, its children included, which other work on the machine hardly changes.
+    #: Of processor time, its children included.
     seconds: float
     peak_megabytes: float
+
+
+def median_ratio(costs: Sequence[Cost], bases: Sequence[Cost]) -> float:
+    """Compares times turn by turn. The best of each would favour the shorter step when the
+    machine's speed drifts, as that one more often fits into a fast spell."""
+    pairs = zip(costs, bases, strict=True)
+    return statistics.median(cost.seconds / base.seconds for cost, base in pairs)
 
 
 def add_kernel_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,7 @@
 """Times whole compiles against ptxas alone on the same PTX; see docs/back-end.md."""
 
 import argparse
+import statistics
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +13,7 @@ import support
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     builds.add_kernel_arguments(parser)
-    parser.add_argument("--turns", type=int, default=5, help="each step's fastest turn counts")
+    parser.add_argument("--turns", type=int, default=15, help="the median turn counts")
     parser.add_argument("--triton", action="store_true", help="also build a GEMM with Triton")
     kernel = parser.parse_args()
 
@@ -30,11 +31,15 @@ def main() -> None:
             steps["Triton GEMM to cubin"] = lambda: builds.with_triton(kernel.arch, cubin)
         turns = [{name: step() for name, step in steps.items()} for _ in range(kernel.turns)]
 
-    fastest = {name: min(turn[name].seconds for turn in turns) for name in steps}
-    print(f"{'':20}{'seconds':>9}{'/ ptxas':>9}{'peak MB':>9}")
-    for name, seconds in fastest.items():
-        peak = max(turn[name].peak_megabytes for turn in turns)
-        print(f"{name:20}{seconds:9.3f}{seconds / fastest['ptxas']:9.2f}{peak:9.0f}")
+    costs = {name: [turn[name] for turn in turns] for name in steps}
+    print(f"{'':20}{'seconds':>9}{'/ ptxas':>9}{'/ tirxc':>9}{'peak MB':>9}")
+    for name, step in costs.items():
+        print(
+            f"{name:20}{statistics.median(cost.seconds for cost in step):9.3f}"
+            f"{builds.median_ratio(step, costs['ptxas']):9.2f}"
+            f"{builds.median_ratio(step, costs['source to cubin']):9.2f}"
+            f"{max(cost.peak_megabytes for cost in step):9.0f}"
+        )
 
 
 if __name__ == "__main__":

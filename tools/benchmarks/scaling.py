@@ -1,6 +1,7 @@
 """Compares the cost of compiling a source with that of one ten times its size."""
 
 import argparse
+import statistics
 import tempfile
 from pathlib import Path
 
@@ -117,20 +118,19 @@ def compile_to_ptx(kind: str, size: int) -> builds.Cost:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kind", action="append", choices=SIZES, help="by default, all")
-    parser.add_argument("--turns", type=int, default=3, help="each size's fastest turn counts")
+    parser.add_argument("--turns", type=int, default=5, help="the median turn counts")
     options = parser.parse_args()
 
     print(f"{'':20}{'size':>8}{'seconds':>9}{'MB':>6}{'10x: time':>12}{'memory':>8}")
     for kind in options.kind or SIZES:
         size = SIZES[kind]
         turns = [[compile_to_ptx(kind, n) for n in (size, 10 * size)] for _ in range(options.turns)]
-        small, large = (
-            min(costs, key=lambda cost: cost.seconds) for costs in zip(*turns, strict=True)
-        )
+        small, large = zip(*turns, strict=True)
+        seconds = statistics.median(cost.seconds for cost in small)
         print(
-            f"{kind:20}{size:8}{small.seconds:9.2f}{small.peak_megabytes:6.0f}"
-            f"{large.seconds / small.seconds:12.1f}"
-            f"{large.peak_megabytes / small.peak_megabytes:8.1f}",
+            f"{kind:20}{size:8}{seconds:9.2f}{small[0].peak_megabytes:6.0f}"
+            f"{builds.median_ratio(large, small):12.1f}"
+            f"{large[0].peak_megabytes / small[0].peak_megabytes:8.1f}",
             flush=True,
         )
 
