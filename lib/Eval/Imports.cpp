@@ -69,9 +69,23 @@ static std::unique_ptr<llvm::MemoryBuffer> read(Interpreter &interp,
   return std::move(*buffer);
 }
 
+/// Python also ends a line at a lone carriage return, which `SourceMgr` would
+/// not count.
+static std::unique_ptr<llvm::MemoryBuffer>
+withLineFeeds(std::unique_ptr<llvm::MemoryBuffer> source) {
+  if (!source->getBuffer().contains('\r'))
+    return source;
+  std::string text = source->getBuffer().str();
+  for (size_t at = 0; at < text.size(); ++at)
+    if (text[at] == '\r' && text[at + 1] != '\n')
+      text[at] = '\n';
+  return llvm::MemoryBuffer::getMemBufferCopy(text,
+                                              source->getBufferIdentifier());
+}
+
 static void run(Interpreter &interp, Module *module) {
-  unsigned buffer =
-      interp.sources.AddNewSourceBuffer(read(interp, module->path), {});
+  unsigned buffer = interp.sources.AddNewSourceBuffer(
+      withLineFeeds(read(interp, module->path)), {});
   module->scope->names.set("__name__", interp.makeString(module->name));
   module->scope->names.set("__file__", interp.makeString(module->path));
   ActiveFrame frame(interp, module, nullptr, module->scope);

@@ -27,6 +27,7 @@ def cubin_of(folder, text, name="scale.tirx"):
     "text",
     [
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
         "\ufeff" + CLEAN,
         CLEAN.rstrip(),
         CLEAN.replace("entry()", "entry()  # größe \u201c行\u201d\u00a0"),
@@ -35,7 +36,17 @@ def cubin_of(folder, text, name="scale.tirx"):
         CLEAN.replace("step", "步"),
         (CLEAN + 'assert """a\nb""" == "a\\nb"\n').replace("\n", "\r\n"),
     ],
-    ids=["crlf", "bom", "unterminated", "comment", "host-code", "tabs", "name", "crlf-in-string"],
+    ids=[
+        "crlf",
+        "cr",
+        "bom",
+        "unterminated",
+        "comment",
+        "host-code",
+        "tabs",
+        "name",
+        "crlf-in-string",
+    ],
 )
 def test_same_cubin(tmp_path, text):
     assert cubin_of(tmp_path, text).read_bytes() == cubin_of(tmp_path, CLEAN).read_bytes()
