@@ -27,10 +27,11 @@ static std::string describeExcess(const MBarrier &barrier) {
   if (barrier.pending || barrier.transactions <= 0)
     return concat({" has already had ", barrier.expected - barrier.pending,
                    " of its ", all});
+  constexpr const char *causes =
+      "; either the count is too small, or a wait is missing or passes too "
+      "early";
   return concat({" has already had its ", all, " and still waits for ",
-                 counted(barrier.transactions, "byte"),
-                 "; either the count is too small, or a wait is missing or "
-                 "passes too early"});
+                 counted(barrier.transactions, "byte"), causes});
 }
 
 void Cluster::update(MBarrier &barrier, int64_t arrivals, int64_t bytes) {

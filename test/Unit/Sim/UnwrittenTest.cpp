@@ -50,8 +50,8 @@ TEST_CASE("an unwritten value that is dropped is harmless") {
            "@%first mov.u32 %r1, 0; @!%first ret;",
            "mov.b64 %d0, {%thread, %r0}; cvt.u32.u64 %r1, %d0;",
            "prmt.b32 %r1, %thread, %r0, 0x3210;",
-           "@%first mov.u32 %r0, 0; @!%low ret; "
-           "shfl.sync.idx.b32 %r1, %r0, 0, 31, -1;",
+           ("@%first mov.u32 %r0, 0; @!%low ret; "
+            "shfl.sync.idx.b32 %r1, %r0, 0, 31, -1;"),
        }) {
     CAPTURE(body);
     CHECK(storing(body).kinds().empty());
