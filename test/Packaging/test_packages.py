@@ -1,5 +1,6 @@
 """The wheel, `pip install git+...` and the .deb each work outside the checkout."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -54,8 +55,11 @@ def test_deb(tmp_path):
     run("cpack", "--config", support.BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("tirxc_*.deb")
     needs = run("dpkg-deb", "--field", package, "Depends").split(",")
-    assert [need.split()[0] for need in needs] == ["libc6"]
+    # The sanitizers' runtime is shared, and brings the shared C++ libraries.
+    of_sanitizers = ["libgcc-s1", "libstdc++6"] if support.is_sanitized() else []
+    assert [need.split()[0] for need in needs] == ["libc6", *of_sanitizers]
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     assert (tmp_path / "root/usr/lib/cmake/tirx/tirxConfig.cmake").exists()
     ptxas = {"TIRX_PTXAS": support.cuda_tool("ptxas")}
-    assert_works(tmp_path / "root/usr/bin/tirxc", tmp_path / "work", ptxas)
+    options = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+    assert_works(tmp_path / "root/usr/bin/tirxc", tmp_path / "work", ptxas | options)
