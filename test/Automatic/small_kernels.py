@@ -1,0 +1,73 @@
+"""Writes a tile program from its parameters and body, and runs it on small integers."""
+
+import re
+import textwrap
+from types import SimpleNamespace
+
+import numpy as np
+
+import support
+
+DTYPES = {
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "f32": "float32",
+    "f64": "float64",
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "bool": "bool",
+    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+}
+
+
+def random_values(random, dtype, shape):
+    values = random.integers(0 if dtype[0] == "u" else -3, 4, shape)
+    if dtype == "bool":
+        return values > 0
+    return values.astype(np.float32 if "float" in dtype else dtype)
+
+
+class Kernels:
+    """Parameters are written `A: f16[8, 8]; n: i32`. `D` is the result."""
+
+    def __init__(self, arch, folder):
+        self.arch = arch
+        self.path = folder / "kernel.tirx"
+
+    def write(self, parameters, body):
+        random, inputs, declared = np.random.default_rng(0), {}, []
+        for name, short, extents in re.findall(r"(\w+): (\w+)(?:\[(.*?)\])?", parameters):
+            dtype, shape = DTYPES[short], tuple(map(int, re.findall(r"\d+", extents)))
+            inputs[name] = random_values(random, dtype, shape)
+            kind = f"Buffer({shape}, '{dtype}')" if shape else dtype
+            declared.append(f"{name}: T.{kind}")
+        self.path.write_text(
+            f"from tirx import T, Tx\n@T.prim_func\ndef kernel({', '.join(declared)}):\n"
+            + textwrap.indent(textwrap.dedent(body).strip("\n"), "    ")
+            + "\n"
+        )
+        return inputs
+
+    def run(self, parameters, body, options=None, **given):
+        """Returns the inputs, with what became of `D` as `out`."""
+        inputs = self.write(parameters, body) | given
+        ptx = self.path.with_suffix(".ptx")
+        flags = support.flags(arch=self.arch, **(options or {}))
+        support.tirxc(self.path, "-o", ptx, *flags, timeout=60)
+        out = support.run(ptx, inputs, ["D"], sms=2)["D"]
+        assert support.check(ptx, inputs, schedules=2, sms=2) == []
+        return SimpleNamespace(out=out, **inputs)
+
+    def refuse(self, parameters, body, message):
+        self.write(parameters, body)
+        arguments = ["--emit", "ptx", "-o", "-", "--arch", self.arch]
+        stderr = support.tirxc(self.path, *arguments, status=1, timeout=60).stderr
+        assert re.search(rf"kernel.tirx:\d+:\d+: error: .*{message}", stderr), stderr
+
+
+def window(array, at, shape):
+    """The part of `array` at `at`, with zeros past its edges."""
+    margin = 256
+    starts = [start + margin for start in at]
+    return np.pad(array, margin)[tuple(slice(a, a + n) for a, n in zip(starts, shape, strict=True))]
