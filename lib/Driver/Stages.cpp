@@ -31,12 +31,14 @@ void driver::addLayouts(OpPassManager &modulePasses,
   passes.addPass(tile::createSplitOperands());
   passes.addPass(tile::createFuseMaps());
   passes.addPass(tile::createRelaxMath());
+  passes.addPass(tile::createKeepSums());
   if (options.pipeline && options.warpSpecialize) {
     passes.addPass(tile::createScheduleLoops());
     passes.addPass(tile::createExpandLoops());
   }
   passes.addPass(tile::createFormAccumulators());
   passes.addPass(tile::createResolveLayouts());
+  passes.addPass(tile::createPlaceOperands());
   if (options.pipeline && options.warpSpecialize)
     passes.addPass(tile::createPrefetchEpilogues({options.stages.value_or(0)}));
 }
@@ -52,6 +54,7 @@ static void addAutomaticLevel(OpPassManager &modulePasses,
   passes.addPass(tile::createScheduleTiles({options.cluster.value_or(0)}));
   passes.addPass(tile::createScheduleWarpgroups(
       {options.stages.value_or(0), options.pipeline, options.warpSpecialize}));
+  passes.addPass(tile::createShareExponentials());
   passes.addPass(tile::createSkipMasks());
   passes.addPass(tile::createInsertPipelines(
       {options.stages.value_or(0), options.pipeline}));

@@ -39,7 +39,7 @@ mlir::Value inlineBody(mlir::OpBuilder &builder, mlir::Block &body,
 
 /// Whether the body of `op` is a function of elements.
 inline bool worksOnElements(mlir::Operation *op) {
-  return llvm::isa<MapOp, ReduceOp, ScanOp>(op);
+  return llvm::isa<MapOp, ReduceOp, ScanOp, UpdateOp>(op);
 }
 
 /// Who fills shared memory with the tile of a load or a gather; absent if it
@@ -62,6 +62,9 @@ int64_t getComputeWarps(KernelOp kernel);
 
 /// The warpgroups that those warps are in.
 int64_t getComputeWarpgroups(KernelOp kernel);
+
+/// The blocks of rows that the issuer serves apart; 1 without sub-tiles.
+int64_t countSubTiles(KernelOp kernel);
 
 } // namespace tirx::tile
 

@@ -66,6 +66,10 @@ def RelaxMath : TilePass<"tile-relax-math"> {
   let summary = "Allows cheap forms of what is rounded to few bits anyway";
 }
 
+def KeepSums : TilePass<"tile-keep-sums"> {
+  let summary = "Marks the maps that can change a running sum inside TMEM";
+}
+
 def ScheduleLoops : TilePass<"tile-schedule-loops"> {
   let summary = "Gives each op of a pipelined loop a stage and a position";
 }
@@ -80,6 +84,10 @@ def FormAccumulators : TilePass<"tile-form-accumulators"> {
 
 def ResolveLayouts : TilePass<"tile-resolve-layouts"> {
   let summary = "Gives each tile a memory space and a layout";
+}
+
+def PlaceOperands : TilePass<"tile-place-operands"> {
+  let summary = "Sends computed operands through TMEM, if they fit";
 }
 
 def PrefetchEpilogues : TilePass<"tile-prefetch-epilogues"> {
@@ -113,6 +121,10 @@ def ScheduleWarpgroups : TilePass<"tile-schedule-warpgroups"> {
            "Whether a ring may have several slots">,
     Option<"specialize", "specialize", "bool", "true",
            "Whether the loader has a warp, without which none may wait for another">];
+}
+
+def ShareExponentials : TilePass<"tile-share-exponentials"> {
+  let summary = "Gives some of a loop's exponentials to the FMA units";
 }
 
 def SkipMasks : TilePass<"tile-skip-masks"> {

@@ -80,8 +80,11 @@ def Tile_MapOp : Tile_Op<"map", [SingleBlock, RecursiveMemoryEffects]> {
   let description = [{
     The body takes an element of each input, then the row and the column. An
     input is broadcast along its dimensions of extent 1.
+
+    A map that is `in_place` changes a running sum of products, its only full
+    input, and may become a `tile.update`.
   }];
-  let arguments = (ins Variadic<Tile_TileType>:$inputs);
+  let arguments = (ins Variadic<Tile_TileType>:$inputs, UnitAttr:$in_place);
   let results = (outs Tile_TileType:$result);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let assemblyFormat = [{

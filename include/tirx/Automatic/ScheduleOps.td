@@ -13,7 +13,10 @@ def Tile_SumOp : Tile_Op<"sum"> {
                        Tile_PairingAttr:$pairing);
   let results = (outs Tile_SumType:$result);
   let assemblyFormat = "($initial^ `:` qualified(type($initial)))? attr-dict";
-  let extraClassDeclaration = [{ ReadOp getRead(); }];
+  let extraClassDeclaration = [{
+    ReadOp getRead();
+    bool isUpdated();
+  }];
   let hasVerifier = 1;
 }
 
@@ -41,6 +44,25 @@ def Tile_MmaOp : Tile_Op<"mma"> {
   let hasVerifier = 1;
 }
 
+def Tile_UpdateOp : Tile_Op<"update", [SingleBlock, AttrSizedOperandSegments]> {
+  let summary = "Changes each element of an accumulator in TMEM";
+  let description = [{
+    The body takes the element, and then one of each input. Where the column
+    `changes` is false, the body would return the element as it is, so a warp
+    with no other rows skips the work.
+  }];
+  let arguments = (ins Tile_SumType:$sum, Variadic<Tile_TileType>:$inputs,
+                       Optional<Tile_TileType>:$changes);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = [{
+    $sum (`with` $inputs^ `:` type($inputs))?
+    (`where` $changes^ `:` qualified(type($changes)))? attr-dict-with-keyword
+    $bodyRegion
+  }];
+  let extraClassDeclaration = [{ SumOp getAccumulator(); }];
+  let hasVerifier = 1;
+}
+
 def Tile_ReadOp : Tile_Op<"read"> {
   let summary = "Ends an accumulator, and gives its value in registers";
   let arguments = (ins Tile_SumType:$sum);
@@ -51,7 +73,8 @@ def Tile_ReadOp : Tile_Op<"read"> {
 
 def Tile_ConvertOp : Tile_Op<"convert", [Pure]> {
   let summary = "The same matrix in another home";
-  let arguments = (ins Tile_TileType:$source);
+  let description = [{ With `pinned`, the author chose that home. }];
+  let arguments = (ins Tile_TileType:$source, UnitAttr:$pinned);
   let results = (outs Tile_TileType:$result);
   let assemblyFormat = "$source attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
@@ -74,23 +97,29 @@ def Tile_ChannelOp : Tile_Op<"channel"> {
   let summary = "Declares a ring of `depth` slots, filled and emptied in order";
   let description = [{
     `producer` fills each slot, and the issuer, the compute warps or both read
-    it. A channel that the issuer fills is in TMEM. Specializing warps sets
-    `producer_warps`, the number of warps that commit. With `async_copies`, they
-    may fill a slot by `cp.async`.
+    it. Specializing warps sets `producer_warps`, the number of warps that
+    commit. With `async_copies`, they may fill a slot by `cp.async`.
+
+    A slot `in_tmem` may have several `parts`, one for each compute warpgroup,
+    that change hands on their own. The issuer names the `part` that it means,
+    and takes the parts of a slot in order.
   }];
   let arguments = (ins StrAttr:$name, I32Attr:$depth, Tile_Actor:$producer,
                        UnitAttr:$to_issuer, UnitAttr:$to_compute,
                        Tile_PairingAttr:$pairing,
                        DefaultValuedAttr<I32Attr, "1">:$producer_warps,
-                       UnitAttr:$async_copies);
+                       UnitAttr:$async_copies, UnitAttr:$in_tmem,
+                       DefaultValuedAttr<I32Attr, "1">:$parts);
   let results = (outs Tile_ChannelType:$result);
   let assemblyFormat = "$name `from` $producer attr-dict";
   let hasVerifier = 1;
 }
 
+defvar Tile_Part = DefaultValuedAttr<I32Attr, "0">;
+
 def Tile_AcquireOp : Tile_Op<"acquire"> {
   let summary = "The producer waits for its next slot to be empty";
-  let arguments = (ins Tile_ChannelType:$channel);
+  let arguments = (ins Tile_ChannelType:$channel, Tile_Part:$part);
   let assemblyFormat = "$channel attr-dict";
   let hasVerifier = 1;
 }
@@ -116,14 +145,15 @@ def Tile_FetchOp : Tile_Op<"fetch"> {
 
 def Tile_CommitOp : Tile_Op<"commit"> {
   let summary = "The slot is full once the producer's work so far is done";
-  let arguments = (ins Tile_ChannelType:$channel);
+  let arguments = (ins Tile_ChannelType:$channel, Tile_Part:$part);
   let assemblyFormat = "$channel attr-dict";
   let hasVerifier = 1;
 }
 
 def Tile_WaitOp : Tile_Op<"wait"> {
   let summary = "A reader waits for its next slot to be full";
-  let arguments = (ins Tile_ChannelType:$channel, Tile_Actor:$reader);
+  let arguments = (ins Tile_ChannelType:$channel, Tile_Actor:$reader,
+                       Tile_Part:$part);
   let assemblyFormat = "$channel `by` $reader attr-dict";
   let hasVerifier = 1;
 }
@@ -134,7 +164,8 @@ def Tile_ReleaseOp : Tile_Op<"release"> {
     `by_threads` says that ordinary loads read it, not only the tensor cores.
   }];
   let arguments = (ins Tile_ChannelType:$channel, Tile_Actor:$reader,
-                       UnitAttr:$previous, UnitAttr:$by_threads);
+                       UnitAttr:$previous, UnitAttr:$by_threads,
+                       Tile_Part:$part);
   let assemblyFormat = "$channel `by` $reader attr-dict";
   let hasVerifier = 1;
 }
@@ -175,9 +206,12 @@ def Tile_TeamOp : Tile_Op<"team", [HasParent<"::tirx::KernelOp">]> {
     They are whole warpgroups, or a single warp.
     With `shares_sm`, the CTA takes little enough that several fit on an SM.
     `tile_registers` is the most that a thread's tiles take at one time.
+    With `sub_tiles`, each warpgroup has its own block of every product's rows,
+    a row in each thread, and the issuer serves the blocks in turn.
   }];
   let arguments = (ins ConfinedAttr<I32Attr, [IntPositive]>:$warps,
                        UnitAttr:$shares_sm,
-                       OptionalAttr<I32Attr>:$tile_registers);
+                       OptionalAttr<I32Attr>:$tile_registers,
+                       UnitAttr:$sub_tiles);
   let assemblyFormat = "$warps attr-dict";
 }

@@ -33,6 +33,11 @@ Value Chain::step(OpOperand &use, Operation *op) {
       longer.products.push_back(product);
       next = product;
     }
+  } else if (auto map = dyn_cast<MapOp>(op)) {
+    if (map.getInPlace() && use.get().getType() == map.getType()) {
+      longer.updates.push_back(&use);
+      next = map;
+    }
   } else if (auto loop = dyn_cast<scf::ForOp>(op);
              loop && use.getOwner() == op) {
     BlockArgument carried = loop.getTiedLoopRegionIterArg(&use);

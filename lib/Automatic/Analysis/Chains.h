@@ -8,14 +8,16 @@
 namespace tirx::tile {
 
 /// A run of values, each used only to make the next: by a product that adds to
-/// it, or by a loop or a branch whose bodies are chains. It starts and ends in
-/// one block.
+/// it, by a map that is `in_place`, or by a loop or a branch whose bodies are
+/// chains. It starts and ends in one block.
 class Chain {
 public:
   /// The longest chain from the operand `start`; absent if it has no product.
   static std::optional<Chain> find(mlir::OpOperand &start);
 
   llvm::SmallVector<MatmulOp> products;
+  /// The operands by which maps take the sum.
+  llvm::SmallVector<mlir::OpOperand *> updates;
   /// Every value but the first.
   llvm::SmallVector<mlir::Value> values;
 

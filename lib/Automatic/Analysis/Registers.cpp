@@ -11,6 +11,19 @@ using namespace mlir;
 
 namespace tirx::tile {
 
+/// An arm that only passes `tile` on does not keep it alive in the other.
+static Operation *findLastUse(Value tile, Operation *last) {
+  auto branch = dyn_cast<scf::IfOp>(last);
+  if (!branch || !branch.elseBlock() ||
+      !llvm::hasSingleElement(*branch.elseBlock()))
+    return last;
+  Span uses;
+  for (Operation *user : tile.getUsers())
+    if (branch.thenBlock()->findAncestorOpInBlock(*user))
+      uses.add(branch.thenBlock(), user);
+  return uses ? uses.last : last;
+}
+
 int64_t countPeakRegisters(KernelOp kernel) {
   // A tile lives from the end of the op that makes it to the end of its last
   // use.
@@ -24,13 +37,16 @@ int64_t countPeakRegisters(KernelOp kernel) {
     if (!uses || !getTileType(tile).isIn(Space::Local))
       continue;
     Operation *first = tile.getDefiningOp();
+    // LLVM sinks a fill to where it is used.
+    if (isa_and_present<MapOp>(first) && first->getNumOperands() == 0)
+      continue;
     if (auto read = dyn_cast_if_present<ReadOp>(first); read && sumsInRegisters)
       first = read.getSum().getDefiningOp();
     int64_t start =
         ends.lookup(first ? first : &tile.getParentBlock()->front());
     // A loop that only takes the tile as its first value holds it under that
     // name.
-    int64_t end = ends.lookup(uses.last);
+    int64_t end = ends.lookup(findLastUse(tile, uses.last));
     if (isa<LoopLikeOpInterface>(uses.last) && tile.hasOneUse() &&
         *tile.user_begin() == uses.last)
       end = ends.lookup(uses.last->getPrevNode());

@@ -32,7 +32,7 @@ static constexpr std::array<OperandFormat, 4> hopperFormats{{
 static constexpr std::array<OperandFormat, 4> blackwellFormats{{
     {.bits = 8, .rate = 2 * blackwellRate},
     {.bits = 8, .rate = 2 * blackwellRate, .isInteger = true},
-    {.bits = 16, .rate = blackwellRate, .transposes = true},
+    {.bits = 16, .rate = blackwellRate, .transposes = true, .takesTmem = true},
     {.bits = 32, .rate = blackwellRate / 2, .droppedBits = 13},
 }};
 

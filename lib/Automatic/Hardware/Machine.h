@@ -16,6 +16,8 @@ struct OperandFormat {
   bool transposes = false;
   /// Whether A may come from registers.
   bool takesRegisters = false;
+  /// Whether A may come from TMEM.
+  bool takesTmem = false;
   /// The low bits of an element that the multiplier ignores.
   unsigned droppedBits = 0;
   /// How much of K a running sum can take before its rounding shows; zero for

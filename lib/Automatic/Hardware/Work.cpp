@@ -71,6 +71,12 @@ Work Work::of(Operation *op) {
       .Case([](ReduceOp reduction) {
         return ofElements(reduction, reduction.getSource().getType());
       })
+      .Case([](UpdateOp update) {
+        return update.getChanges()
+                   ? Work()
+                   : ofElements(update,
+                                update.getAccumulator().getRead().getType());
+      })
       .Case([](ScanOp scan) { return ofElements(scan, scan.getType()) * 3; })
       .Case([](SortOp sort) { return ofSort(sort); })
       .Default([](Operation *other) {

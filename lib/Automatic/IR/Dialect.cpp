@@ -107,6 +107,10 @@ int64_t getComputeWarpgroups(KernelOp kernel) {
                                 warpgroupSize);
 }
 
+int64_t countSubTiles(KernelOp kernel) {
+  return getTeam(kernel).getSubTiles() ? getComputeWarpgroups(kernel) : 1;
+}
+
 LogicalResult TileType::verify(function_ref<InFlightDiagnostic()> emitError,
                                int64_t rows, int64_t columns, Type elementType,
                                BufferType home) {

@@ -11,6 +11,12 @@ ReadOp SumOp::getRead() {
       *llvm::find_if((*this)->getUsers(), llvm::IsaPred<ReadOp>));
 }
 
+bool SumOp::isUpdated() {
+  return llvm::any_of((*this)->getUsers(), llvm::IsaPred<UpdateOp>);
+}
+
+SumOp UpdateOp::getAccumulator() { return getSum().getDefiningOp<SumOp>(); }
+
 SumOp MmaOp::getAccumulator() { return getSum().getDefiningOp<SumOp>(); }
 
 LogicalResult SumOp::verify() {
@@ -35,6 +41,12 @@ LogicalResult MmaOp::verify() {
     return emitOpError("has operands that differ in K");
   if (static_cast<int64_t>(getPromoted().value_or(1)) < 1)
     return emitOpError("must promote a positive part of K");
+  return verifyAccumulator(*this, getSum());
+}
+
+LogicalResult UpdateOp::verify() {
+  if (getBody()->getNumArguments() != getInputs().size() + 1)
+    return emitOpError("has a body that does not match its tiles");
   return verifyAccumulator(*this, getSum());
 }
 
@@ -65,6 +77,8 @@ LogicalResult ChannelOp::verify() {
     return emitOpError("needs at least one slot");
   if (!getToIssuer() && !getToCompute())
     return emitOpError("needs a reader");
+  if (getParts() != 1 && !getInTmem())
+    return emitOpError("has parts, which only slots in TMEM can");
   return success();
 }
 

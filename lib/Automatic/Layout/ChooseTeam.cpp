@@ -7,11 +7,16 @@
 // thread about 32 elements: a single warp, if that spares a small reduction its
 // barriers.
 //
+// Where a loop works on its products in registers, and they have a whole block
+// of TMEM's lanes for each warpgroup, those blocks are *sub-tiles*: the tensor
+// cores serve one while the other's warpgroup works.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"
 #include "Hardware/Machine.h"
 
+#include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
 
 using namespace mlir;
@@ -40,6 +45,24 @@ static int64_t chooseForProducts(ArrayRef<MatmulOp> products,
   if (llvm::all_of(blocks, [](int64_t count) { return count == 3; }))
     return 3;
   return halves && sums > mostSumsPerThread * warpgroupSize ? 2 : 1;
+}
+
+static bool suitsSubTiles(ArrayRef<MatmulOp> products,
+                          const ProductUnit &unit) {
+  auto hasTwoBlocks = [&](MatmulOp product) {
+    return llvm::divideCeilSigned(product.getType().getRows(), unit.rowStep) *
+               unit.rowStep ==
+           2 * unit.maxRows;
+  };
+  auto isWorkedOn = [](MatmulOp product) {
+    scf::ForOp loop = getPipelinedLoop(product);
+    return loop && llvm::any_of(product->getUsers(), [&](Operation *user) {
+             return worksOnElements(user) && loop->isAncestor(user);
+           });
+  };
+  return !unit.blocksCompute() && products.size() > 1 &&
+         llvm::all_of(products, hasTwoBlocks) &&
+         llvm::any_of(products, isWorkedOn);
 }
 
 /// Whether loads or tasks may get a warp, or a tile a product's layout.
@@ -78,13 +101,17 @@ struct ChooseTeamPass : impl::ChooseTeamBase<ChooseTeamPass> {
     if (!isAutomatic(kernel))
       return;
     SmallVector<MatmulOp> products = collect<MatmulOp>(kernel);
+    const ProductUnit &unit = Machine::of(kernel).products;
     auto builder = OpBuilder::atBlockBegin(kernel.getBody());
-    TeamOp::create(
-        builder, kernel.getLoc(),
-        products.empty()
-            ? chooseWarpsForElements(kernel)
-            : 4 * chooseForProducts(products, Machine::of(kernel).products),
-        /*shares_sm=*/false, /*tile_registers=*/nullptr);
+    TeamOp::create(builder, kernel.getLoc(),
+                   products.empty() ? chooseWarpsForElements(kernel)
+                                    : 4 * chooseForProducts(products, unit),
+                   /*shares_sm=*/false, /*tile_registers=*/nullptr,
+                   suitsSubTiles(products, unit));
+    if (getTeam(kernel).getSubTiles())
+      decide(products.front(), "roles",
+             "each warpgroup has a sub-tile of the rows, and the products' "
+             "warp serves the two in turn");
   }
 };
 } // namespace

@@ -24,6 +24,8 @@ Spread Spread::of(TileType type) {
 bool Spread::isPossible(int64_t warpgroups) const {
   if (kind == Kind::MmaByColumns)
     return rows % 64 == 0 && columns % (8 * warpgroups) == 0;
+  if (kind == Kind::SubTiles)
+    return rows % (warpgroupSize * warpgroups) == 0;
   return kind != Kind::Mma ||
          (rows % (64 * warpgroups) == 0 && columns % 8 == 0);
 }
@@ -65,6 +67,12 @@ static Digits getMmaDigits(TileType type, bool byColumns, int64_t warpgroups,
   return digits;
 }
 
+static Digits getSubTileDigits(int64_t warpgroups) {
+  return {.rows = {{warpSize, 1, Axis::Lane},
+                   {4, 1, Axis::WarpInWarpgroup},
+                   {warpgroups, 1, Axis::Warpgroup}}};
+}
+
 static Digits getCoalescedDigits(const Spread &spread, int64_t warps) {
   int64_t warpgroups = llvm::divideCeilSigned(warps, 4);
   Digits digits;
@@ -95,7 +103,8 @@ static Digits getCoalescedDigits(const Spread &spread, int64_t warps) {
 TileType placeInRegisters(TileType type, const Spread &spread, int64_t warps,
                           const ProductUnit &unit) {
   Digits digits =
-      spread.kind == Spread::Kind::Derived ? spread.digits
+      spread.kind == Spread::Kind::Derived    ? spread.digits
+      : spread.kind == Spread::Kind::SubTiles ? getSubTileDigits(warps / 4)
       : spread.isMma()
           ? getMmaDigits(type, spread.kind == Spread::Kind::MmaByColumns,
                          warps / 4, unit)
@@ -164,17 +173,24 @@ TileType getShareType(TileType type) {
                        type.getColumns() / shares, type.getElementType(), {});
 }
 
-Layout getTmemLayout(TileType accumulator) {
-  int64_t shares = countColumnShares(accumulator);
-  int64_t columns = accumulator.getColumns() / shares;
-  int64_t block = getTmemBlockRows(accumulator.getRows());
+Layout getTmemLayout(TileType held) {
+  int64_t shares = countColumnShares(held);
+  int64_t columns = held.getColumns() / shares;
+  int64_t block = getTmemBlockRows(held.getRows());
   Layout layout = *getTmemAccumulatorLayout(block, columns, /*ctaGroup=*/1);
   // Blocks of 64 rows leave every other 16 lanes free for a second share.
   if (shares != 1)
     layout.shard.insert(layout.shard.end() - 1, {shares, 16, Axis::TmemLane});
-  layout.shard.insert(layout.shard.begin(), {accumulator.getRows() / block,
-                                             columns, Axis::TmemColumn});
+  layout.shard.insert(layout.shard.begin(),
+                      {held.getRows() / block, columns, Axis::TmemColumn});
   return layout;
+}
+
+int64_t countTmemColumns(TileType type, int64_t warpgroups) {
+  int64_t rows = type.getRows();
+  return rows / getTmemBlockRows(rows) * type.getColumns() *
+         type.getElementBits() / 32 /
+         (splitsColumns(rows, warpgroups) ? warpgroups : 1);
 }
 
 } // namespace tirx::tile

@@ -23,16 +23,21 @@ struct Spread {
   /// What suits the tiles of both, if anything does.
   std::optional<Spread> join(const Spread &other, int64_t warpgroups) const;
   bool isPossible(int64_t warpgroups) const;
-  bool isMma() const { return kind == Kind::Mma || kind == Kind::MmaByColumns; }
+  bool isMma() const {
+    return kind == Kind::Mma || kind == Kind::MmaByColumns ||
+           kind == Kind::SubTiles;
+  }
 
   /// `mma` is how the tensor cores hold an accumulator, of which warpgroups
-  /// share the rows or else the columns. `coalesced` gives neighbouring lanes
-  /// neighbouring 16 bytes of a row. `derived` follows from another set's, so
-  /// that a rearrangement between the two moves nothing.
+  /// share the rows or else the columns. In `sub-tiles`, a thread has a row of
+  /// one. `coalesced` gives neighbouring lanes neighbouring 16 bytes of a row.
+  /// `derived` follows from another set's, so that a rearrangement between the
+  /// two moves nothing.
   enum class Kind : uint8_t {
     Any,
     Mma,
     MmaByColumns,
+    SubTiles,
     Coalesced,
     Derived
   } kind = Kind::Any;
@@ -81,7 +86,11 @@ TileType placeInShared(TileType type, unsigned rowBytes);
 inline int64_t getTmemBlockRows(int64_t rows) {
   return rows % 128 == 0 ? 128 : 64;
 }
-Layout getTmemLayout(TileType accumulator);
+/// For a tile that the compute warps hold as `held`. Columns are in elements.
+Layout getTmemLayout(TileType held);
+
+/// The 32-bit columns that such a tile would take, before it has a home.
+int64_t countTmemColumns(TileType type, int64_t warpgroups);
 
 } // namespace tirx::tile
 

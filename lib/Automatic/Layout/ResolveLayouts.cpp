@@ -231,7 +231,9 @@ LogicalResult Resolver::chooseSpace(Value tile) {
       llvm::hasNItems(tile.getUses(), products.size()))
     tile.setType(*shared);
   else if (!products.empty())
-    convert(tile, products, *shared);
+    convert(tile, products, *shared)
+        .getDefiningOp<ConvertOp>()
+        .setPinned(pinnedShared);
   else if (pinnedShared && !tile.use_empty())
     return reportConflict(pinned.space ? pinned.space.loc : pinned.swizzle.loc,
                           "pins the tile to shared memory", tile.getLoc(),
@@ -256,6 +258,9 @@ LogicalResult Resolver::startClass(Value tile) {
   if (tile.getDefiningOp<ReadOp>() &&
       splitsColumns(getTileType(tile).getRows(), warpgroups))
     spread.kind = Spread::Kind::MmaByColumns;
+  if (spread.kind == Spread::Kind::Mma && getTeam(kernel).getSubTiles() &&
+      spread.rows % (warpgroupSize * warpgroups) == 0)
+    spread.kind = Spread::Kind::SubTiles;
   if (!spread.isPossible(warpgroups))
     return emitError(pinned.loc)
            << "the `mma` distribution needs multiples of " << 64 * warpgroups
@@ -274,6 +279,8 @@ static Value getLeader(OpOperand &operand) {
         return op.getOld() ? op.getOld() : op.getValue();
       })
       .Case([](SumOp sum) { return sum.getRead().getResult(); })
+      .Case(
+          [](UpdateOp op) { return op.getAccumulator().getRead().getResult(); })
       .Default([&](Operation *) { return getReceiver(operand); });
 }
 
@@ -365,6 +372,8 @@ LogicalResult Resolver::chooseDistribution(Value tile) {
                              ? "as the tensor cores hold it, shared by columns"
                          : spread.kind == Spread::Kind::Mma
                              ? "as the tensor cores hold it"
+                         : spread.kind == Spread::Kind::SubTiles
+                             ? "a row in each thread"
                          : spread.kind == Spread::Kind::Derived
                              ? "as a slice or a reshape leaves it"
                              : "coalesced",

@@ -22,7 +22,7 @@ namespace tirx::tile {
 Lowering::Lowering(TileBuilder &builder, const MemoryPlan &plan)
     : kernel(builder.getKernel()), plan(plan),
       unit(Machine::of(kernel).products), rings(builder, plan),
-      prologue(builder) {
+      subTiles(kernel), prologue(builder) {
   for (auto [store, slots] : plan.stagedStores) {
     builder.setLoc(store->getLoc());
     stagedStores.try_emplace(store, builder, cast<StoreOp>(store), slots);
@@ -72,7 +72,7 @@ void Lowering::run() {
     TypeSwitch<Operation *>(op)
         .Case<LoadOp, StoreOp, MapOp, ReduceOp, TransposeOp, ConvertOp, ItemOp,
               GatherOp, ScatterOp, RearrangeOp, ScanOp, SortOp, PrintOp, SumOp,
-              MmaOp, ReadOp>([&](auto tileOp) {
+              MmaOp, UpdateOp, ReadOp>([&](auto tileOp) {
           lower(builder, tileOp);
           program.push_back(op);
         })
@@ -84,6 +84,7 @@ void Lowering::run() {
   }
   bool hasGathers = llvm::any_of(plan.rings, std::mem_fn(&Ring::hasGathers));
   eraseTiles(kernel, program);
+  subTiles.separate();
   TileBuilder builder(kernel.getLoc(), kernel.getContext());
   builder.setInsertionPointToEnd(kernel.getBody());
   for (StagedStore &store : llvm::make_second_range(stagedStores))

@@ -44,8 +44,12 @@ private:
   }
   bool isJoint() { return op.getPairing() == Pairing::Joint; }
   bool isMulticast() { return op.getPairing() == Pairing::Multicast; }
-  bool isInTmem() { return op.getProducer() == Actor::Issuer; }
-  void await(TileBuilder &builder, Value barriers, std::optional<Actor> reader);
+  bool isInTmem() { return op.getInTmem(); }
+  /// The barrier of `slot` for the issuer's `part`, or for a warpgroup's own.
+  Value getPartBarrier(TileBuilder &builder, Value barriers, Value slot,
+                       Actor actor, int64_t part);
+  void await(TileBuilder &builder, Value barriers, std::optional<Actor> reader,
+             int64_t part = 0);
   void arriveAfterProducts(TileBuilder &builder, Value barrier,
                            bool inBothCtas);
 
@@ -61,8 +65,10 @@ private:
 Channel::Channel(ChannelOp op) : op(op) {
   TileBuilder builder(op);
   int64_t depth = op.getDepth();
-  full = declareBarriers(builder, op.getName() + "_full", depth);
-  empty = declareBarriers(builder, op.getName() + "_empty", depth);
+  full =
+      declareBarriers(builder, op.getName() + "_full", depth * op.getParts());
+  empty =
+      declareBarriers(builder, op.getName() + "_empty", depth * op.getParts());
   head = Cursor::declare(builder, depth, /*produces=*/true);
   issuerTail = Cursor::declare(builder, depth, /*produces=*/false);
   computeTail = Cursor::declare(builder, depth, /*produces=*/false);
@@ -71,7 +77,7 @@ Channel::Channel(ChannelOp op) : op(op) {
 void Channel::initialize(TileBuilder &builder) {
   int64_t readers = op.getToIssuer();
   if (op.getToCompute())
-    readers += getComputeWarps(builder.getKernel());
+    readers += getComputeWarps(builder.getKernel()) / op.getParts();
   if (isMulticast() || (isJoint() && isInTmem()))
     readers *= 2;
   builder.setLoc(op.getLoc());
@@ -81,20 +87,33 @@ void Channel::initialize(TileBuilder &builder) {
       op, "barriers",
       llvm::formatv(
           "`{0}_full` and `{0}_empty`: {1} of each, for {2} and {3} arrivals",
-          op.getName(), op.getDepth(), op.getProducerWarps(), readers));
+          op.getName(), op.getDepth() * op.getParts(), op.getProducerWarps(),
+          readers));
+}
+
+Value Channel::getPartBarrier(TileBuilder &builder, Value barriers, Value slot,
+                              Actor actor, int64_t part) {
+  if (op.getParts() != 1)
+    slot = builder.add(builder.mul(slot, op.getParts()),
+                       actor == Actor::Issuer ? builder.i32(part)
+                                              : builder.id(IdKind::Warpgroup));
+  return getBarrier(builder, barriers, slot);
 }
 
 void Channel::await(TileBuilder &builder, Value barriers,
-                    std::optional<Actor> reader) {
+                    std::optional<Actor> reader, int64_t part) {
   Cursor &cursor = getCursor(reader);
-  Value parity = cursor.advance(builder, op.getDepth());
+  Value parity = part == 0 ? cursor.advance(builder, op.getDepth())
+                           : builder.get(cursor.parity);
   // What TMA or the tensor cores did is visible to whoever sees their barrier
   // complete. Only the peer's threads need the cluster's scope.
   bool hearsPeer =
       !reader && op.getToCompute() && op.getPairing() != Pairing::None;
-  MbarrierWaitOp::create(builder,
-                         getBarrier(builder, barriers, cursor.getSlot(builder)),
-                         parity, hearsPeer);
+  MbarrierWaitOp::create(
+      builder,
+      getPartBarrier(builder, barriers, cursor.getSlot(builder),
+                     reader.value_or(op.getProducer()), part),
+      parity, hearsPeer);
   if (isInTmem() || reader == Actor::Issuer)
     Tcgen05FenceOp::create(builder, /*before=*/false);
 }
@@ -107,7 +126,7 @@ void Channel::arriveAfterProducts(TileBuilder &builder, Value barrier,
 }
 
 void Channel::lower(TileBuilder &builder, AcquireOp acquire) {
-  await(builder, empty, std::nullopt);
+  await(builder, empty, std::nullopt, acquire.getPart());
   if (op.getProducer() != Actor::Loader)
     return;
   int64_t bytes = 0;
@@ -148,15 +167,18 @@ void Channel::lower(TileBuilder &builder, FetchOp fetch) {
                   });
 }
 
-void Channel::lower(TileBuilder &builder, CommitOp) {
+void Channel::lower(TileBuilder &builder, CommitOp commit) {
   if (op.getProducer() == Actor::Loader)
     return;
-  Value barrier = getBarrier(builder, full, head.getSlot(builder));
-  if (isInTmem())
+  Value barrier = getPartBarrier(builder, full, head.getSlot(builder),
+                                 op.getProducer(), commit.getPart());
+  if (op.getProducer() == Actor::Issuer)
     return arriveAfterProducts(builder, barrier, isJoint());
   // This holds the phase open until the thread's copies have landed.
   if (op.getAsyncCopies())
     builder.ptx("cp.async.mbarrier.arrive.shared::cta.b64 [$0];", barrier);
+  else if (isInTmem())
+    Tcgen05FenceOp::create(builder, /*before=*/true);
   else
     FenceOp::create(builder, FenceKind::ProxyAsyncShared);
   SyncOp::create(builder, Scope::Warp);
@@ -164,7 +186,7 @@ void Channel::lower(TileBuilder &builder, CommitOp) {
 }
 
 void Channel::lower(TileBuilder &builder, WaitOp wait) {
-  await(builder, full, wait.getReader());
+  await(builder, full, wait.getReader(), wait.getPart());
   // The producer does not wait for its copies, and so cannot fence them.
   if (op.getAsyncCopies())
     FenceOp::create(builder, FenceKind::ProxyAsyncShared);
@@ -172,9 +194,10 @@ void Channel::lower(TileBuilder &builder, WaitOp wait) {
 
 void Channel::lower(TileBuilder &builder, ReleaseOp release) {
   Cursor &cursor = getCursor(release.getReader());
-  Value barrier = getBarrier(
+  Value barrier = getPartBarrier(
       builder, empty,
-      builder.get(release.getPrevious() ? cursor.previous : cursor.slot));
+      builder.get(release.getPrevious() ? cursor.previous : cursor.slot),
+      release.getReader(), release.getPart());
   if (release.getReader() == Actor::Issuer)
     return arriveAfterProducts(builder, barrier, isJoint());
   if (isInTmem())

@@ -9,6 +9,7 @@
 #include "Lower/Lowering.h"
 
 #include "Layout/Homes.h"
+#include "Lower/Exchanges.h"
 #include "Lower/Shares.h"
 
 using namespace mlir;
@@ -84,29 +85,29 @@ static Value takeRows(TileBuilder &builder, Value region, bool transposed,
 }
 
 Value Lowering::getOperand(TileBuilder &builder, Value tile) {
-  return getTileType(tile).isIn(Space::Shared)
+  return !getTileType(tile).isIn(Space::Local)
              ? rings.getRegion(builder, tile.getDefiningOp(), unit.issuer)
              : builder.whole(getRegisters(tile));
 }
 
-static void multiplyInRegisters(TileBuilder &builder, MmaOp op, Value c,
-                                Value a, Value b, Value adds) {
+static void startWgmma(TileBuilder &builder, MmaOp op, Value c, Value a,
+                       Value b, Value adds) {
   WgmmaFenceOp::create(builder);
   WgmmaOp::create(builder, c, a, b, adds, op.getTransA(), op.getTransB(),
                   op.getUnsignedA(), op.getUnsignedB());
   WgmmaCommitOp::create(builder);
 }
 
-void Lowering::multiplyInTmem(TileBuilder &builder, MmaOp op, Value adds) {
+void Lowering::multiplyInTmem(TileBuilder &builder, MmaOp op, Value adds,
+                              int64_t firstRow, int64_t rows) {
   SumOp sum = op.getAccumulator();
   Value a = getOperand(builder, op.getA());
   Value b = getOperand(builder, op.getB());
   Value c = rings.getRegion(builder, sum, std::nullopt);
-  int64_t rows = sum.getRead().getType().getRows();
   int64_t block = getTmemBlockRows(rows);
   int64_t columns = sum.getRead().getType().getColumns();
   int64_t width = columns / countColumnShares(sum.getRead().getType());
-  for (int64_t row = 0; row < rows; row += block)
+  for (int64_t row = firstRow; row < firstRow + rows; row += block)
     for (int64_t column = 0; column < columns; column += width) {
       Value top = builder.i32(row);
       Value left = builder.i32(column);
@@ -152,7 +153,7 @@ void Lowering::multiplyPromoted(TileBuilder &builder, MmaOp op) {
     Value part = builder.whole(prologue.allocateRegisters(
         placeInRegisters(type, {Spread::Kind::Mma}, /*warps=*/4, unit)
             .getHome()));
-    multiplyInRegisters(
+    startWgmma(
         builder, op, part,
         cut(a, op.getTransA(), builder.add(share.firstRow, row), unit.rowStep),
         cut(b, op.getTransB(), builder.add(share.firstColumn, column), columns),
@@ -173,47 +174,122 @@ void Lowering::multiplyPromoted(TileBuilder &builder, MmaOp op) {
         addPart(row, column, k);
 }
 
-void Lowering::lower(TileBuilder &builder, MmaOp op) {
-  SumOp sum = op.getAccumulator();
-  builder.on(unit.issuer, [&] {
-    if (op.getPromoted())
-      return multiplyPromoted(builder, op);
-    Value adds = builder.createOrFold<arith::XOrIOp>(isEmpty(builder, sum, op),
-                                                     builder.boolean(true));
-    if (unit.accumulator == Space::Tmem)
-      return multiplyInTmem(builder, op, adds);
-    Value c = getRegisters(sum.getRead());
-    Value a = getOperand(builder, op.getA());
-    Value b = getOperand(builder, op.getB());
-    if (countColumnShares(sum.getRead().getType()) != 1) {
-      Share share = Share::of(builder, c);
-      c = share.registers;
-      b = takeRows(builder, b, op.getTransB(), share.firstColumn,
-                   getBufferType(c).getShape()[1]);
-    }
-    multiplyInRegisters(builder, op, builder.whole(c), a, b, adds);
-  });
+void Lowering::multiplyInRegisters(TileBuilder &builder, MmaOp op, Value adds) {
+  ReadOp read = op.getAccumulator().getRead();
+  Value c = getRegisters(read);
+  Value a = getOperand(builder, op.getA());
+  Value b = getOperand(builder, op.getB());
+  if (countColumnShares(read.getType()) != 1) {
+    Share share = Share::of(builder, c);
+    c = share.registers;
+    b = takeRows(builder, b, op.getTransB(), share.firstColumn,
+                 getBufferType(c).getShape()[1]);
+  }
+  startWgmma(builder, op, builder.whole(c), a, b, adds);
+}
+
+void Lowering::markFilled(TileBuilder &builder, SumOp sum) {
   // Every actor keeps its own copy of the flag.
   if (Value flag = emptyFlags.lookup(sum))
     SetOp::create(builder, flag, builder.boolean(false));
+}
+
+void Lowering::lower(TileBuilder &builder, MmaOp op) {
+  SumOp sum = op.getAccumulator();
+  auto getAdds = [&] {
+    return builder.createOrFold<arith::XOrIOp>(isEmpty(builder, sum, op),
+                                               builder.boolean(true));
+  };
+  if (unit.accumulator == Space::Tmem) {
+    Value adds = getAdds();
+    int64_t rows = sum.getRead().getType().getRows() / subTiles.size();
+    for (int64_t part : llvm::seq(subTiles.size()))
+      subTiles.on(builder, part, [&] {
+        multiplyInTmem(builder, op, adds, part * rows, rows);
+      });
+  } else {
+    builder.on(Actor::Compute, [&] {
+      if (op.getPromoted())
+        multiplyPromoted(builder, op);
+      else
+        multiplyInRegisters(builder, op, getAdds());
+    });
+  }
+  markFilled(builder, sum);
+}
+
+/// Reads a region of a sum in TMEM, which holds nothing yet if it `isZero`.
+static void fetchSum(TileBuilder &builder, Value held, Value slot,
+                     Value isZero) {
+  builder.choose(
+      isZero, [&] { clear(builder, held); },
+      [&] {
+        TmemCopyOp::create(builder, held, slot);
+        TmemWaitOp::create(builder);
+      });
+}
+
+void Lowering::lower(TileBuilder &builder, UpdateOp op) {
+  // A thread holds about this many of the sum's elements at a time.
+  constexpr int64_t elementsAtOnce = 32;
+  SumOp sum = op.getAccumulator();
+  TileType type = sum.getRead().getType();
+  int64_t width = type.getColumns();
+  for (int64_t elements = type.getHome().getStorageBytes() / 4;
+       elements > elementsAtOnce && width % (2 * unit.columnStep) == 0 &&
+       countColumnShares(type) == 1;
+       elements /= 2)
+    width /= 2;
+  builder.on(Actor::Compute, [&] {
+    Value isZero = isEmpty(builder, sum, op);
+    Value isNeeded;
+    if (op.getChanges()) {
+      isNeeded = isZero;
+      for (Value changes :
+           readRegisters(builder, getRegisters(op.getChanges())))
+        isNeeded = arith::OrIOp::create(builder, isNeeded, changes);
+      isNeeded = builder
+                     .ptx("vote.sync.any.pred $0, $1, -1;", isNeeded,
+                          builder.getI1Type())
+                     .getResult(0);
+    }
+    builder.when(isNeeded, [&] {
+      Value slot = rings.getRegion(builder, sum, Actor::Compute);
+      Value held = builder.whole(prologue.allocateRegisters(type.getHome()));
+      for (int64_t column = 0; column < type.getColumns(); column += width) {
+        auto cut = [&](Value region) {
+          return getBufferType(region).getShape().back() == 1
+                     ? region
+                     : takeRows(builder, region, /*transposed=*/true,
+                                builder.i32(column), width);
+        };
+        SmallVector<Value> inputs{cut(held)};
+        for (Value input : op.getInputs())
+          inputs.push_back(cut(builder.whole(getRegisters(input))));
+        fetchSum(builder, inputs.front(), cut(slot), isZero);
+        builder.map(inputs.front(), inputs, [&](ValueRange elements) {
+          return inlineBody(builder, *op.getBody(), elements);
+        });
+        TmemCopyOp::create(builder, cut(slot), inputs.front());
+      }
+      TmemWaitOp::create(builder, /*stores=*/true);
+    });
+  });
+  markFilled(builder, sum);
 }
 
 void Lowering::lower(TileBuilder &builder, ReadOp op) {
   auto sum = op.getSum().getDefiningOp<SumOp>();
   builder.on(Actor::Compute, [&] {
     Value held = builder.whole(getRegisters(op));
-    if (!isPreset(sum) && !isNeverEmpty(sum)) {
-      auto branch = scf::IfOp::create(builder, isEmpty(builder, sum, op),
-                                      /*withElseRegion=*/true);
-      builder.setInsertionPoint(branch.thenYield());
-      clear(builder, held);
-      builder.setInsertionPoint(branch.elseYield());
-    }
-    if (unit.accumulator != Space::Tmem)
-      return;
-    TmemCopyOp::create(builder, held,
-                       rings.getRegion(builder, sum, Actor::Compute));
-    TmemWaitOp::create(builder);
+    Value isZero = isPreset(sum) || isNeverEmpty(sum)
+                       ? builder.boolean(false)
+                       : isEmpty(builder, sum, op);
+    if (unit.accumulator == Space::Tmem)
+      fetchSum(builder, held, rings.getRegion(builder, sum, Actor::Compute),
+               isZero);
+    else
+      builder.when(isZero, [&] { clear(builder, held); });
   });
 }
 

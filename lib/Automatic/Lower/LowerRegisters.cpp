@@ -80,7 +80,7 @@ void Lowering::lower(TileBuilder &builder, TransposeOp op) {
 }
 
 void Lowering::lower(TileBuilder &builder, ConvertOp op) {
-  if (op.getType().isIn(Space::Shared))
+  if (!op.getType().isIn(Space::Local))
     return;
   builder.on(Actor::Compute, [&] {
     Value source = op.getSource();

@@ -12,6 +12,7 @@
 #include "Lower/AwaitProducts.h"
 #include "Lower/RingBuffers.h"
 #include "Lower/StagedStore.h"
+#include "Lower/SubTiles.h"
 
 namespace tirx::tile {
 
@@ -24,19 +25,30 @@ public:
 private:
   // LowerTransfers.cpp
   void addChannelOps(const Transfer &transfer);
+  void addProducerOps(const Transfer &transfer, SumOp sum);
+  void addRelease(const Transfer &transfer, Actor reader,
+                  mlir::Operation *last);
+  /// Gives `actor` the work on a slot of `transfer`: for each of its parts, if
+  /// that is the issuer.
+  void onParts(TileBuilder &builder, Actor actor, const Transfer &transfer,
+               llvm::function_ref<void(int64_t)> body);
   void fill(TileBuilder &builder, const Transfer &transfer);
   void fetch(TileBuilder &builder, LoadOp load, mlir::Value channel);
 
   // LowerProducts.cpp
   void lower(TileBuilder &builder, SumOp op);
   void lower(TileBuilder &builder, MmaOp op);
+  void lower(TileBuilder &builder, UpdateOp op);
   void lower(TileBuilder &builder, ReadOp op);
   /// `tile` as an operand: in its slot, or in registers.
   mlir::Value getOperand(TileBuilder &builder, mlir::Value tile);
-  void multiplyInTmem(TileBuilder &builder, MmaOp op, mlir::Value adds);
+  void multiplyInTmem(TileBuilder &builder, MmaOp op, mlir::Value adds,
+                      int64_t firstRow, int64_t rows);
+  void multiplyInRegisters(TileBuilder &builder, MmaOp op, mlir::Value adds);
   void multiplyPromoted(TileBuilder &builder, MmaOp op);
   /// Whether `sum` has had no product when control reaches `at`.
   mlir::Value isEmpty(TileBuilder &builder, SumOp sum, mlir::Operation *at);
+  void markFilled(TileBuilder &builder, SumOp sum);
 
   // LowerIndexed.cpp
   void lower(TileBuilder &builder, GatherOp op);
@@ -68,6 +80,7 @@ private:
   const MemoryPlan &plan;
   const ProductUnit &unit;
   RingBuffers rings;
+  SubTiles subTiles;
   /// Builds declarations, at the start of the kernel.
   TileBuilder &prologue;
   mlir::Value scratch;

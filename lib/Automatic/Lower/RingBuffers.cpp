@@ -8,59 +8,80 @@ using namespace mlir;
 
 namespace tirx::tile {
 
+/// The layout of all slots of `ring`, which starts at the 32-bit `firstColumn`.
+static Layout getSlotsInTmem(const Ring &ring, TileType held, int64_t subTiles,
+                             int64_t firstColumn) {
+  int64_t perColumn = 32 / held.getElementBits();
+  int64_t size = (ring.host ? *ring.host : ring).getSlotSize() * perColumn;
+  Layout layout = getTmemLayout(held);
+  // A sub-tile has the same columns whatever the slot holds, as no barrier
+  // orders it with the other.
+  if (subTiles != 1)
+    layout.shard.front().stride = size / subTiles;
+  layout.shard.insert(layout.shard.begin(),
+                      {ring.depth, size, Axis::TmemColumn});
+  layout.offset[Axis::TmemColumn] = firstColumn * perColumn;
+  return layout;
+}
+
 void RingBuffers::addViews(TileBuilder &builder, const Ring &ring,
                            size_t position, Value base, int64_t firstColumn) {
   for (Transfer *transfer : ring.transfers) {
     if (position >= transfer->sources.size())
       continue;
     Operation *source = transfer->sources[position];
-    auto sum = dyn_cast<SumOp>(source);
-    TileType type = getTileType((sum ? sum.getRead() : source)->getResult(0));
-    Layout layout =
-        sum ? getTmemLayout(type) : type.getHome().getLayout().getValue();
-    int64_t size = ring.sizes[position];
-    layout.shard.insert(
-        layout.shard.begin(),
-        sum ? Term{ring.depth, size, Axis::TmemColumn}
-            : Term{ring.depth, size * 8 / type.getElementBits()});
-    layout.offset[Axis::TmemColumn] = firstColumn;
+    bool inTmem = transfer->isInTmem();
+    TileType type =
+        inTmem ? transfer->getHeldType() : getTileType(source->getResult(0));
+    Layout layout = type.getHome().getLayout().getValue();
+    if (inTmem)
+      layout = getSlotsInTmem(ring, type, countSubTiles(builder.getKernel()),
+                              firstColumn);
+    else
+      layout.shard.insert(
+          layout.shard.begin(),
+          {ring.depth, ring.sizes[position] * 8 / type.getElementBits()});
     std::string name =
         getFetcher(source)
             ? (getParameter(source->getOperand(0)).getName() + "_tiles").str()
-        : sum ? "sums"
-              : "operands";
+        : isa<SumOp>(source) ? "sums"
+                             : "operands";
     builder.setLoc(source->getLoc());
     buffers[source] = {
         channels.lookup(&ring),
         builder.view(base, {ring.depth, type.getRows(), type.getColumns()},
-                     type.getElementType(), sum ? Space::Tmem : Space::Shared,
-                     layout, name)};
+                     type.getElementType(),
+                     inTmem ? Space::Tmem : Space::Shared, layout, name)};
   }
 }
 
 RingBuffers::RingBuffers(TileBuilder &builder, const MemoryPlan &plan) {
-  TmemOp tmem;
+  DenseMap<const Ring *, int64_t> firstColumns;
   int64_t columns = 0;
+  for (const Ring &ring : plan.rings)
+    if (ring.getModel().isInTmem() && !ring.host)
+      firstColumns[&ring] =
+          std::exchange(columns, columns + ring.depth * ring.getSlotSize());
+  Value tmem;
   for (const Ring &ring : plan.rings) {
     const Transfer &model = ring.getModel();
     builder.setLoc(model.sources.front()->getLoc());
     channels[&ring] = ChannelOp::create(
         builder, ring.getName(), ring.depth, model.producer,
         bool(model.byIssuer), bool(model.byCompute), model.pairing,
-        /*producer_warps=*/1, ring.hasGathers());
+        /*producer_warps=*/1, ring.hasGathers(), model.isInTmem(),
+        model.isInTmem() ? countSubTiles(builder.getKernel()) : 1);
     if (model.isInTmem() && !tmem)
-      tmem = TmemOp::create(builder, /*columns=*/0, model.pairing);
-    for (auto [position, size] : llvm::enumerate(ring.sizes)) {
-      if (model.isInTmem())
-        addViews(builder, ring, position, tmem,
-                 std::exchange(columns, columns + ring.depth * size));
-      else
-        addViews(builder, ring, position,
-                 builder.allocate(Space::Shared, ring.depth * size, 1024), 0);
-    }
+      tmem = TmemOp::create(builder,
+                            std::max<uint64_t>(llvm::PowerOf2Ceil(columns), 32),
+                            model.pairing);
+    for (auto [position, size] : llvm::enumerate(ring.sizes))
+      addViews(builder, ring, position,
+               model.isInTmem()
+                   ? tmem
+                   : builder.allocate(Space::Shared, ring.depth * size, 1024),
+               firstColumns.lookup(ring.host ? ring.host : &ring));
   }
-  if (tmem)
-    tmem.setColumns(std::max<uint64_t>(llvm::PowerOf2Ceil(columns), 32));
 }
 
 Value RingBuffers::getRegion(TileBuilder &builder, Operation *source,

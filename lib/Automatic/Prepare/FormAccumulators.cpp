@@ -2,8 +2,8 @@
 //
 // Each chain of products becomes one accumulator.
 //
-// An accumulator in TMEM always starts from zero, and any other initial value
-// is added when it is read. So data only ever flows out of TMEM.
+// An accumulator in TMEM starts from zero. Any other initial value is added
+// when it is read or, if maps update the sum on the way, written by an update.
 //
 // Where the tensor cores keep too few bits of a running sum, a product is
 // *promoted*: they sum a part of K at a time, which is added in float32.
@@ -14,6 +14,7 @@
 #include "Analysis/Dataflow.h"
 #include "Hardware/Machine.h"
 #include "Prepare/Selects.h"
+#include "Prepare/Updates.h"
 
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
@@ -80,13 +81,16 @@ static LogicalResult form(Value initial, Operation *start, Chain &chain,
   Builder builder(start);
   builder.setLoc(chain.products[0].getLoc());
   Value sum = SumOp::create(builder, fromZero || inTmem ? nullptr : initial);
+  bool addsInitial = inTmem && !fromZero && chain.updates.empty();
+  if (!fromZero && !chain.updates.empty())
+    overwriteSum(builder, sum, initial);
   // Reading as late as possible leaves the most to overlap with the products.
   if (Operation *reader = getUses(last).first)
     builder.setInsertionPoint(reader);
   else
     builder.setInsertionPointAfterValue(last);
   Value result = ReadOp::create(builder, last.getType(), sum);
-  if (inTmem && !fromZero)
+  if (addsInitial)
     result = createMap(
         builder, builder.getLoc(), getTileType(last), {initial, result},
         [&](ValueRange elements, Value, Value) -> Value {
@@ -95,6 +99,8 @@ static LogicalResult form(Value initial, Operation *start, Chain &chain,
           return arith::AddFOp::create(builder, elements[0], elements[1]);
         });
   last.replaceAllUsesWith(result);
+  for (OpOperand *update : chain.updates)
+    replaceByUpdate(*update, sum);
   for (MatmulOp product : chain.products) {
     Builder at(product);
     MmaOp::create(at, sum, product.getA(), product.getB(), product.getTransA(),

@@ -157,6 +157,10 @@ Value Estimator::time(Block &block) {
   double tensor = work.tensor == 0 ? 0 : work.tensor + filled / bytesPerStall;
   double busy = overlaps ? std::max(tensor, work.inRegisters())
                          : tensor + work.inRegisters();
+  // Warpgroups in step use the exponential unit and the other lanes by turns.
+  if (!machine.products.blocksCompute() && !getTeam(kernel).getSubTiles() &&
+      work.tensor != 0)
+    busy = std::max(busy, work.special + work.arithmetic);
   double waits = 0;
   if (auto loop = dyn_cast<scf::ForOp>(block.getParentOp());
       loop && !getTeam(kernel).getSharesSm())
@@ -179,11 +183,13 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
   Value tile = builder.add(time(loop ? *loop.getBody() : *kernel.getBody()),
                            wide(tileCycles));
   int64_t warpgroups = getComputeWarpgroups(kernel);
-  double factor =
-      llvm::any_of(collect<ReadOp>(kernel),
-                   [](ReadOp read) { return read.getType().getRows() > 128; })
-          ? tallFactor
-          : 1;
+  double factor = !getTeam(kernel).getSubTiles() &&
+                          llvm::any_of(collect<ReadOp>(kernel),
+                                       [](ReadOp read) {
+                                         return read.getType().getRows() > 128;
+                                       })
+                      ? tallFactor
+                      : 1;
   // Each register that spills is read and written in every step.
   auto room = static_cast<double>(getTileRegisters(warpgroups));
   if (auto excess = static_cast<double>(countPeakRegisters(kernel)) - room;

@@ -18,6 +18,8 @@ struct LoopSchedule {
   double estimateInterval(const DependenceGraph &graph) const;
   /// The most registers of a thread that tiles take at once.
   int64_t estimateRegisters(const DependenceGraph &graph) const;
+  /// The same for the columns of TMEM, with computed operands there too.
+  int64_t estimateTmemColumns(const DependenceGraph &graph) const;
 
   /// The nodes, in the order in which they start.
   llvm::SmallVector<unsigned> order;

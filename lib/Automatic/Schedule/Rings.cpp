@@ -14,10 +14,22 @@ namespace tirx::tile {
 /// What the widest swizzle needs.
 static constexpr int64_t slotAlignment = 1024;
 
+bool Transfer::isInTmem() const {
+  return producer == Actor::Issuer ||
+         getTileType(sources.front()->getResult(0)).isIn(Space::Tmem);
+}
+
+TileType Transfer::getHeldType() const {
+  auto sum = dyn_cast<SumOp>(sources.front());
+  return sum ? sum.getRead().getType()
+             : getTileType(sources.front()->getOperand(0));
+}
+
 SmallVector<int64_t> Transfer::getSizes() const {
+  if (isInTmem())
+    return {getTmemLayout(getHeldType()).span(Axis::TmemColumn) *
+            getHeldType().getElementBits() / 32};
   return llvm::map_to_vector<6>(sources, [](Operation *source) -> int64_t {
-    if (auto sum = dyn_cast<SumOp>(source))
-      return getTmemLayout(sum.getRead().getType()).span(Axis::TmemColumn);
     return llvm::alignTo(getTileType(source->getResult(0)).getBytes(),
                          slotAlignment);
   });
@@ -62,6 +74,8 @@ private:
   void addTransfer(Operation *source);
   bool overlap(const Transfer &lhs, const Transfer &rhs) const;
   void formRings(bool frugalShared, bool frugalTmem);
+  void overlayOperands();
+  bool canDeepen(const Ring &ring) const;
   bool fits(bool tmem) const;
   void deepen(ArrayRef<Ring *> rings, int64_t limit);
   void widenStores(int64_t limit);
@@ -155,6 +169,7 @@ void Planner::formRings(bool frugalShared, bool frugalTmem) {
     auto suits = [&](const Ring &ring) {
       const Transfer &model = ring.getModel();
       return model.producer == transfer.producer &&
+             model.isInTmem() == transfer.isInTmem() &&
              model.pairing == transfer.pairing &&
              !model.byIssuer == !transfer.byIssuer &&
              !model.byCompute == !transfer.byCompute &&
@@ -178,6 +193,44 @@ void Planner::formRings(bool frugalShared, bool frugalTmem) {
   }
 }
 
+/// An operand may overwrite a sum that has been read, and the next sum may
+/// overwrite the operand, with no barrier of their own: a thread reads and
+/// writes the same row of a sub-tile, and the issuer's products keep their
+/// order.
+void Planner::overlayOperands() {
+  for (Ring &operands : plan.rings) {
+    if (!operands.getModel().isInTmem() || !operands.getModel().byIssuer ||
+        fits(/*tmem=*/true))
+      continue;
+    auto isFree = [&](const Ring &ring) {
+      return llvm::none_of(ring.transfers, [&](Transfer *held) {
+        return llvm::any_of(operands.transfers, [&](Transfer *operand) {
+          return overlap(*held, *operand);
+        });
+      });
+    };
+    for (const Ring &sums : plan.rings)
+      if (sums.getModel().producer == Actor::Issuer &&
+          sums.getSlotSize() >= operands.getSlotSize() && isFree(sums) &&
+          llvm::none_of(plan.rings, [&](const Ring &other) {
+            return other.host == &sums;
+          })) {
+        operands.host = &sums;
+        break;
+      }
+  }
+}
+
+/// An update, and an overlay, count on finding the one slot.
+bool Planner::canDeepen(const Ring &ring) const {
+  return !ring.host && llvm::none_of(plan.rings, [&](const Ring &other) {
+    return other.host == &ring;
+  }) && llvm::none_of(ring.transfers, [](Transfer *transfer) {
+    auto sum = dyn_cast<SumOp>(transfer->sources.front());
+    return sum && sum.isUpdated();
+  });
+}
+
 static int64_t getPanelBytes(Operation *store) {
   TileType type = getShareType(cast<StoreOp>(store).getValue().getType());
   return type.getRows() * getRowBytes(type);
@@ -190,10 +243,10 @@ bool Planner::fits(bool tmem) const {
   int64_t used =
       tmem ? 0 : llvm::alignTo(plan.scratchBytes, slotAlignment) + padding;
   for (const Ring &ring : plan.rings) {
-    if (ring.getModel().isInTmem() == tmem)
+    if (ring.getModel().isInTmem() == tmem && !ring.host)
       used += ring.depth * ring.getSlotSize();
     if (!tmem)
-      used += (ring.depth + 2) * barrierBytes;
+      used += (ring.depth + 2) * barrierBytes * countSubTiles(kernel);
   }
   if (tmem)
     return used <= arch.tmemColumns;
@@ -260,7 +313,7 @@ void Planner::chooseDepths() {
     bool isStream = producer <= Actor::Copier &&
                     (looped != ring.transfers.end() || !anyLoop);
     anyStream |= isStream;
-    if (!options.pipeline)
+    if (!options.pipeline || !canDeepen(ring))
       continue;
     if (isStream && asked != 0)
       ring.depth = asked;
@@ -313,7 +366,7 @@ void Planner::run() {
   for (Operation *op : collect<Operation *>(kernel)) {
     auto type = dyn_cast_if_present<TileType>(
         op->getNumResults() == 1 ? op->getResult(0).getType() : nullptr);
-    if ((type && type.isIn(Space::Shared)) ||
+    if ((type && !type.isIn(Space::Local)) ||
         (isa<SumOp>(op) && unit.accumulator == Space::Tmem))
       addTransfer(op);
     plan.scratchBytes = std::max(plan.scratchBytes, getScratchBytes(op));
@@ -323,8 +376,11 @@ void Planner::run() {
   }
   formRings(/*frugalShared=*/false, /*frugalTmem=*/false);
   formRings(!fits(/*tmem=*/false), !fits(/*tmem=*/true));
+  if (getTeam(kernel).getSubTiles())
+    overlayOperands();
   chooseDepths();
-  plan.fits = fits(/*tmem=*/false) && fits(/*tmem=*/true);
+  plan.fitsTmem = fits(/*tmem=*/true);
+  plan.fits = fits(/*tmem=*/false) && plan.fitsTmem;
   for (const Transfer &transfer : plan.transfers)
     if (transfer.loop &&
         (plan.streamDepth == 0 || transfer.ring->depth < plan.streamDepth))
@@ -347,7 +403,7 @@ std::optional<int64_t> MemoryPlan::getDepthOfSteps(scf::ForOp loop) const {
 void MemoryPlan::report(KernelOp kernel) const {
   for (const Ring &ring : rings) {
     const Transfer &model = ring.getModel();
-    StringRef how = model.isInTmem()
+    StringRef how = model.producer == Actor::Issuer
                         ? StringRef(Machine::of(kernel).products.name)
                     : model.producer == Actor::Loader ? "TMA"
                     : ring.hasGathers()               ? "threads, with cp.async"
@@ -356,6 +412,9 @@ void MemoryPlan::report(KernelOp kernel) const {
         llvm::formatv("ring `{0}`: {1} x {2} {3}, filled by {4}",
                       ring.getName(), ring.depth, ring.getSlotSize(),
                       model.isInTmem() ? "columns of TMEM" : "bytes", how);
+    if (ring.host)
+      text +=
+          llvm::formatv(", in the columns of a `{0}`", ring.host->getName());
     if (ring.transfers.size() > 1)
       text +=
           llvm::formatv(", and shared by {0} lifetimes", ring.transfers.size());

@@ -13,7 +13,8 @@ struct Ring;
 
 /// Tiles that travel together through one slot of a ring.
 struct Transfer {
-  /// Loads, gathers or conversions into shared memory, or one sum in TMEM.
+  /// Loads, gathers or conversions into shared memory, or one sum or operand in
+  /// TMEM.
   llvm::SmallVector<mlir::Operation *, 2> sources;
   Actor producer;
   Pairing pairing = Pairing::None;
@@ -24,7 +25,9 @@ struct Transfer {
   mlir::scf::ForOp loop;
   Ring *ring = nullptr;
 
-  bool isInTmem() const { return producer == Actor::Issuer; }
+  bool isInTmem() const;
+  /// For one in TMEM, the tile as the compute warps hold it.
+  TileType getHeldType() const;
   /// Whether each iteration of `loop` makes it exactly once.
   bool isStreamed() const { return sources.front()->getParentOp() == loop; }
   /// In bytes, or in columns of TMEM.
@@ -37,6 +40,8 @@ struct Ring {
   /// For each position in a slot, the room that any transfer needs there.
   llvm::SmallVector<int64_t> sizes;
   int64_t depth = 1;
+  /// For operands in TMEM, the ring of sums whose columns they borrow, if any.
+  const Ring *host = nullptr;
 
   const Transfer &getModel() const { return *transfers.front(); }
   int64_t getSlotSize() const { return llvm::sum_of(sizes); }
@@ -70,6 +75,7 @@ struct MemoryPlan {
   void report(KernelOp kernel) const;
 
   bool fits = true;
+  bool fitsTmem = true;
   /// The least depth among the rings of loops' loads; zero if there is none.
   int64_t streamDepth = 0;
   std::list<Transfer> transfers;

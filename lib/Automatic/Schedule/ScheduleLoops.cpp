@@ -9,6 +9,9 @@
 //   for i in 1 .. n:  first(i); last(i - 1); work(i)
 //   last(n - 1)
 //
+// With sub-tiles, last(i - 1) may also go before first(i). The other sub-tile
+// then gives the overlap, and the two products need no TMEM at the same time.
+//
 // Each candidate is timed on the model of `LoopSchedule`, and the fastest whose
 // tiles fit the registers is recorded as `tile.place`.
 //
@@ -115,16 +118,17 @@ static bool canDelay(const DependenceGraph &graph, const BitVector &isLate) {
 }
 
 /// Delays the products from number `firstLate` on, so that they start just
-/// after the next iteration's first ones.
-static std::optional<LoopSchedule>
-delay(const DependenceGraph &graph, LoopSchedule schedule, size_t firstLate) {
+/// after the next iteration's first ones or, with `leads`, just before.
+static std::optional<LoopSchedule> delay(const DependenceGraph &graph,
+                                         LoopSchedule schedule,
+                                         size_t firstLate, bool leads) {
   SmallVector<unsigned> products = graph.getProducts();
   schedule.isLate =
       closeLateStage(graph, ArrayRef(products).drop_front(firstLate));
   if (schedule.isLate[products.front()] || !canDelay(graph, schedule.isLate))
     return std::nullopt;
 
-  enum Part : uint8_t { FirstProducts, Late, Rest, LateOperands };
+  enum Part : uint8_t { Leading, FirstProducts, Late, Rest, LateOperands };
   SmallVector<Part> parts(graph.size());
   Part current = FirstProducts;
   bool hasStarted = false;
@@ -139,7 +143,7 @@ delay(const DependenceGraph &graph, LoopSchedule schedule, size_t firstLate) {
                             !node.isCarried && node.readers.size() == 1 &&
                             schedule.isLate[node.readers[0]] &&
                             isa<MatmulOp>(graph[node.readers[0]].op);
-    parts[index] = schedule.isLate[index] ? Late
+    parts[index] = schedule.isLate[index] ? (leads ? Leading : Late)
                    : feedsLateProduct     ? LateOperands
                                           : current;
   }
@@ -183,6 +187,10 @@ void Ranking::offer(const LoopSchedule &schedule) {
   constexpr double leastGain = 1.02;
   double time = schedule.estimateInterval(graph);
   if (time * leastGain > interval)
+    return;
+  if (auto kernel = graph.getLoop()->getParentOfType<KernelOp>();
+      getTeam(kernel).getSubTiles() &&
+      schedule.estimateTmemColumns(graph) > kernel.getTarget().tmemColumns)
     return;
   int64_t needed = schedule.estimateRegisters(graph);
   if (needed > std::max(budget, registers)) {
@@ -239,9 +247,12 @@ static void schedule(scf::ForOp loop) {
   }
   LoopSchedule undelayed = ranking.getBest();
   for (size_t firstLate = products.size() - 1; firstLate > 0; --firstLate)
-    if (std::optional<LoopSchedule> delayed =
-            delay(graph, undelayed, firstLate))
-      ranking.offer(*delayed);
+    for (bool leads : {true, false})
+      if (std::optional<LoopSchedule> delayed =
+              delay(graph, undelayed, firstLate, leads);
+          delayed &&
+          (!leads || countSubTiles(loop->getParentOfType<KernelOp>()) > 1))
+        ranking.offer(*delayed);
   ranking.record();
 }
 

@@ -38,6 +38,10 @@ public:
   Value ceilDiv(Value lhs, Value rhs) {
     return createOrFold<arith::CeilDivUIOp>(lhs, rhs);
   }
+  Value product(ArrayRef<Value> factors) {
+    return llvm::accumulate(
+        factors, i32(1), [&](Value lhs, Value rhs) { return mul(lhs, rhs); });
+  }
   Value max(Value lhs, int64_t rhs) {
     return createOrFold<arith::MaxSIOp>(lhs, i32(rhs));
   }
@@ -124,18 +128,70 @@ static Value stealTasks(CountBuilder &builder, Value worker, int64_t size) {
   return loop.getAfterArguments().front();
 }
 
-/// Returns `index`, and then its mirror image if that differs.
-static Value visitBothEnds(CountBuilder &builder, Value index, Value extent,
-                           Value isFolded) {
-  Value mirror = builder.sub(builder.add(extent, -1), index);
-  Value twice = builder.both(
-      isFolded, builder.compare(Builder::Predicate::ne, index, mirror));
+namespace {
+/// Tasks for tiles whose cost varies along a row. In the first rows, a task has
+/// a tile and its mirror image, so all cost the same. The last rows follow
+/// column by column, a tile to a task, so that the last rounds end together.
+class FoldedTasks {
+public:
+  FoldedTasks(CountBuilder &builder, ArrayRef<Value> extents, Value workers);
+  Value count() const { return total; }
+  /// Leaves the builder in a loop over the task's tiles, and returns the point.
+  SmallVector<Value> enter(CountBuilder &builder, Value task,
+                           int64_t band) const;
+
+private:
+  SmallVector<Value> outer;
+  Value columns, half;
+  Value foldedRows, lastRows;
+  Value folded, total;
+};
+} // namespace
+
+FoldedTasks::FoldedTasks(CountBuilder &builder, ArrayRef<Value> extents,
+                         Value workers)
+    : outer(extents.drop_back()), columns(extents.back()),
+      half(builder.ceilDiv(columns, builder.i32(2))) {
+  // More rounds end more evenly, but share less in L2.
+  constexpr int64_t lastRounds = 4;
+  Value rows = builder.product(outer);
+  lastRows = builder.min(rows, builder.ceilDiv(builder.mul(workers, lastRounds),
+                                               builder.max(columns, 1)));
+  foldedRows = builder.sub(rows, lastRows);
+  folded = builder.mul(foldedRows, half);
+  total = builder.add(folded, builder.mul(lastRows, columns));
+}
+
+SmallVector<Value> FoldedTasks::enter(CountBuilder &builder, Value task,
+                                      int64_t band) const {
+  using Predicate = Builder::Predicate;
+  Value isFolded = builder.compare(Predicate::slt, task, folded);
+  auto place = scf::IfOp::create(
+      builder, isFolded,
+      [&](OpBuilder &arm, Location loc) {
+        CountBuilder at(loc, arm);
+        scf::YieldOp::create(at,
+                             locateTask(at, task, {foldedRows, half}, band));
+      },
+      [&](OpBuilder &arm, Location loc) {
+        CountBuilder at(loc, arm);
+        auto [column, row] =
+            at.divide(at.sub(task, folded), at.max(lastRows, 1));
+        scf::YieldOp::create(at, ValueRange{at.add(foldedRows, row), column});
+      });
+  SmallVector<Value> point =
+      locateTask(builder, place.getResult(0), outer, /*band=*/1);
+  Value column = place.getResult(1);
+  Value mirror = builder.sub(builder.add(columns, -1), column);
+  Value twice =
+      builder.both(isFolded, builder.compare(Predicate::ne, column, mirror));
   Value side =
       enterLoop(builder, builder.select(twice, builder.i32(2), builder.i32(1)),
                 builder.i32(1))
           .getInductionVar();
-  return builder.select(builder.compare(Builder::Predicate::eq, side, 0), index,
-                        mirror);
+  point.push_back(
+      builder.select(builder.compare(Predicate::eq, side, 0), column, mirror));
+  return point;
 }
 
 /// Whether some of `indices` decide how many products a tile takes.
@@ -220,7 +276,7 @@ static void describe(LoopOp loop, Dealing dealing, bool fillsRounds,
                     : ", in bands of " + std::to_string(band) + " rows";
   if (folds)
     text += "; as the work varies with the last index, tiles from its two ends "
-            "go together";
+            "go together, and the last rows go column by column";
   decide(loop, "schedule", text);
 }
 
@@ -253,26 +309,15 @@ static void schedule(KernelOp kernel, LoopOp loop,
   for (auto [dimension, extent] : llvm::enumerate(loop.getExtents()))
     extents.push_back(dimension == paired ? halve(builder.max(extent, 0))
                                           : builder.max(extent, 0));
-  auto countTasks = [&] {
-    return llvm::accumulate(extents, builder.i32(1), [&](Value lhs, Value rhs) {
-      return builder.mul(lhs, rhs);
-    });
-  };
   Value workers =
       builder.max(builder.floorDiv(SmCountOp::create(builder), size), 1);
 
   ValueRange indices = loop.getBody()->getArguments();
-  bool folds = dealing == Dealing::InRounds &&
-               costVaries(kernel, loop, indices.take_back());
-  Value columns = extents.back();
-  Value isFolded;
-  if (folds) {
-    // Two rounds even each other out as they are.
-    isFolded = builder.compare(Builder::Predicate::sgt, countTasks(),
-                               builder.mul(workers, 2));
-    extents.back() = builder.select(isFolded, halve(columns), columns);
-  }
-  Value tasks = countTasks();
+  std::optional<FoldedTasks> folds;
+  if (dealing == Dealing::InRounds &&
+      costVaries(kernel, loop, indices.take_back()))
+    folds.emplace(builder, extents, workers);
+  Value tasks = folds ? folds->count() : builder.product(extents);
   // Tensor cores are bound by power, so an SM that would not save a round is
   // better left idle.
   bool fillsRounds = dealing == Dealing::InRounds && isLaunchValue(tasks) &&
@@ -307,10 +352,9 @@ static void schedule(KernelOp kernel, LoopOp loop,
   if (paired && *paired + 2 == extents.size())
     band = llvm::divideCeilSigned(band, 2);
   band = extents.size() < 2 ? 1 : band;
-  describe(loop, dealing, fillsRounds, band, folds);
-  SmallVector<Value> point = locateTask(builder, task, extents, band);
-  if (folds)
-    point.back() = visitBothEnds(builder, point.back(), columns, isFolded);
+  describe(loop, dealing, fillsRounds, band, folds.has_value());
+  SmallVector<Value> point = folds ? folds->enter(builder, task, band)
+                                   : locateTask(builder, task, extents, band);
   if (paired) {
     Value extent = loop.getExtents()[*paired];
     Value &index = point[*paired];

@@ -45,6 +45,9 @@ private:
   llvm::SmallSetVector<Actor, 4> actors;
   bool issuerIsFree = true;
   bool isJoint = false;
+  /// Whether the issuer has several products. All lanes of its warp then run
+  /// its loops, which lets ptxas keep the descriptors in uniform registers.
+  bool issuesMany = false;
   /// The kernel's ops from the first with work in it.
   SmallVector<Operation *> body;
   /// The variables from before `body`, with their values where it starts. Each
@@ -74,6 +77,7 @@ Specializer::Specializer(KernelOp kernel, bool specialize)
   }
   for (ChannelOp channel : kernel.getOps<ChannelOp>())
     isJoint |= channel.getPairing() == Pairing::Joint;
+  issuesMany = has(Role::Issuer) && collect<Tcgen05MmaOp>(kernel).size() > 1;
 }
 
 Role Specializer::getRole(Actor actor) const {
@@ -121,6 +125,9 @@ void Specializer::project(Operation *root, Role role) {
       builder.whenFirstOf(/*warp=*/0, inlineWork);
     else if (actor == Actor::Loader && countProducerWarps() > 1)
       builder.whenFirstOf(warpgroups * 4, inlineWork);
+    else if (role == Role::Issuer && issuesMany &&
+             !contains<AcquireOp, WaitOp, DrainOp>(on))
+      builder.when(ElectOp::create(builder), inlineWork);
     else
       inlineWork();
     on.erase();
@@ -170,7 +177,7 @@ void Specializer::emitHelpers(TileBuilder &builder) {
         issues,
         builder.compare(Predicate::eq, builder.id(IdKind::ClusterRank), 0));
   builder.when(issues, [&] {
-    builder.when(ElectOp::create(builder),
+    builder.when(issuesMany ? nullptr : Value(ElectOp::create(builder)),
                  [&] { emitRole(builder, Role::Issuer); });
   });
 }
@@ -206,7 +213,8 @@ void Specializer::run() {
     if (Actor producer = channel.getProducer();
         producer == Actor::Copier || producer == Actor::Compute)
       channel.setProducerWarps(getRole(producer) == Role::Compute
-                                   ? getComputeWarps(kernel)
+                                   ? getComputeWarps(kernel) /
+                                         channel.getParts()
                                    : countProducerWarps());
   if (!hasHelpers) {
     prefetchLoads(kernel);
@@ -222,8 +230,6 @@ void Specializer::run() {
         kernel.getTarget().registersPerCta / kernel.getNumThreads() / 8 * 8;
     // The descriptors of several products overflow the uniform registers, so
     // their issuer also gets what the tiles leave.
-    bool issuesMany =
-        has(Role::Issuer) && collect<Tcgen05MmaOp>(kernel).size() > 1;
     helperRegisters = issuesMany || actors.contains(Actor::Copier) ? 56
                       : warpgroups == 2                            ? 40
                                                                    : 32;

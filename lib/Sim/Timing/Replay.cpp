@@ -8,6 +8,7 @@
 
 #include "Timing/Replay.h"
 
+#include "Timing/Reorder.h"
 #include "Timing/Report.h"
 
 #include <list>
@@ -59,12 +60,6 @@ struct Resident {
   size_t running = 0;
 };
 
-/// An instruction's cost, and its registers as indices into Runner::ready.
-struct Operands {
-  Cost cost;
-  std::vector<uint32_t> reads, writes;
-};
-
 class Replayer {
 public:
   Replayer(const Program &program, std::span<const Recording> clusters,
@@ -94,6 +89,7 @@ private:
   const unsigned warpsInCta;
   Report report;
   std::vector<Operands> operands;
+  std::vector<uint32_t> order;
   size_t registerCount = 0;
   bool sumsInRegisters = false;
 
@@ -109,8 +105,8 @@ private:
 
 } // namespace
 
-/// The assembler reorders a warp's arithmetic to hide latency. Here, the warp
-/// may instead issue this far ahead of its results.
+/// The assembler also moves arithmetic across other instructions. Here, the
+/// warp may instead issue this far ahead of its results.
 constexpr Cycles runAhead = 10;
 /// What a warp waits after each instruction, while others may issue.
 constexpr Cycles restCycles = 0.5;
@@ -141,6 +137,7 @@ Replayer::Replayer(const Program &program, std::span<const Recording> clusters,
                              std::back_inserter(made.writes), number);
   }
   registerCount = numbers.size();
+  order = reorder(program, operands, registerCount);
 }
 
 void Replayer::launch(Cycles time) {
@@ -321,7 +318,7 @@ void Replayer::advance(Runner &runner) {
     case Step::Kind::Execute:
       if (!due.empty() && runner.time > std::get<0>(due.top()) + turn)
         return enqueue(runner);
-      isDone = execute(runner, index);
+      isDone = execute(runner, order[index]);
       break;
     case Step::Kind::Access: {
       Completion access = sms[runner.rank].access(
