@@ -17,7 +17,7 @@ install(FILES cmake/tirxConfig.cmake
         DESTINATION ${packageDir})
 install(DIRECTORY samples DESTINATION share/tirx PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs/ DESTINATION share/doc/tirxc)
-install(FILES LICENSE DESTINATION share/doc/tirxc)
+install(FILES LICENSE NOTICE DESTINATION share/doc/tirxc)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME tirxc)
