@@ -24,6 +24,13 @@ def test_a_ring_delivers_each_row_in_order(device, stages, offset):
     assert support.check(KERNELS, **options) == []
 
 
+@pytest.mark.parametrize(("depth", "phase"), [(1, 0), (2, 1), (3, 0)])
+def test_the_phase_flips_once_a_lap(depth, phase):
+    defines = {"depth": depth, "phase": phase}
+    y = support.run(KERNELS, {}, ["Y"], entry="positions", defines=defines)["Y"]
+    assert y.tolist() == [[step % depth, (phase + step // depth) % 2] for step in range(11)]
+
+
 def test_local_arrivals_honour_pred_and_count(device):
     out = support.run(KERNELS, {}, ["Passed"], device, entry="counted_arrivals")
     assert out["Passed"].tolist() == [0, 0, 1]
