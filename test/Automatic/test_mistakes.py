@@ -31,7 +31,7 @@ COPY = "Tx.store(D[:, :], Tx.load(A[:, :]))"
         ("a = Tx.rows(8) ** -1", "on integers needs a constant exponent"),
         ("a = 2 ** Tx.rows(8)", "on integers needs a constant exponent"),
         ("a = T.ptx.exp2(Tx.load(A[:, :]))", "`map` applies a function of scalars"),
-        ("a = Tx.cast(Tx.load(A[:, :]), 'float16')", "methods such as `astype`"),
+        ("a = Tx.cast(Tx.load(A[:, :]), 'float16')", "write `x.astype"),
     ],
 )
 def test_mistakes(body, message, plain):
