@@ -2,8 +2,8 @@
 
 A `python` block whose first line is `# NAME` is the file NAME. A later `console` block of that page
 holds commands and all that they print, where `...` stands for any text. A `diff` block edits the
-last file, for the next `console` block only. Any other `python` block is a whole source, or else a
-part of a kernel.
+last file, for the next `console` block only. A block that follows "From `NAME.tirx`:" quotes a
+sample. Any other `python` block is a whole source, or else a part of a kernel.
 """
 
 import doctest
@@ -21,11 +21,12 @@ import support
 
 PAGES = sorted([*support.ROOT.glob("*.md"), *support.ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
+QUOTE = re.compile(r"From\s`([\w/]+\.tirx)`:\n\n```python\n(.*?)^```$", re.M | re.S)
 PROGRAMS = {"tirxc": support.TIRXC, "python": sys.executable}
 
 
 def blocks(page):
-    text = page.read_text()
+    text = QUOTE.sub(lambda quote: "\n" * quote[0].count("\n"), page.read_text())
     for block in BLOCK.finditer(text):
         line = text.count("\n", 0, block.start()) + 1
         yield f"{page.name}:{line}", *block.groups()
@@ -46,7 +47,7 @@ def transcripts(page):
             files[name] = body
         elif language == "diff" and files:
             edited = {name: patched(files[name], body)}
-        elif language == "console" and (files or body.startswith("$ tirxc layout")):
+        elif language == "console" and (files or re.match(r"\$ tirxc (layout|explain)", body)):
             yield pytest.param(files | edited, body, id=place)
             edited = {}
 
@@ -85,6 +86,7 @@ def environment(folder):
 def test_transcript(files, transcript, tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
+    (tmp_path / "samples").symlink_to(support.SAMPLES)
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", transcript, re.M)
     assert steps
     for command, expected in steps:
@@ -143,6 +145,17 @@ def test_host_listing_runs(script, tmp_path):
     subprocess.run(command, cwd=support.ROOT, env=environment(tmp_path), check=True, timeout=600)
 
 
+def quotes(page):
+    return [pytest.param(*quote, id=quote[0]) for quote in QUOTE.findall(page.read_text())]
+
+
+@pytest.mark.parametrize(("name", "quote"), in_all_pages(quotes))
+def test_quote_is_in_its_sample(name, quote):
+    sources = [path.read_text() for path in support.SAMPLES.rglob(name)]
+    indented = [textwrap.indent(quote, "    " * depth) for depth in range(5)]
+    assert any(lines in source for lines in indented for source in sources)
+
+
 def test_the_readme_leads_to_every_page():
     readme = (support.ROOT / "README.md").read_text()
     linked = set(re.findall(r"\]\(docs/([\w-]+)\.md", readme))
@@ -156,6 +169,28 @@ def test_the_reference_has_every_op(dialect, library):
     page = (support.BUILD / "reference" / f"{dialect}-dialect.md").read_text()
     assert ops
     assert sorted(re.findall(rf"^### `{dialect}\.(\w+)`", page, re.M)) == sorted(ops)
+
+
+def spans(pattern):
+    """The matches of `pattern` in the code spans of the manual's prose."""
+    pages = [page for page in PAGES if page.name not in ("CHANGELOG.md", "editions.md")]
+    code = re.findall(r"`([^`\n]+)`", "".join(map(prose, pages)))
+    return sorted({found for span in code for found in re.findall(pattern, span)})
+
+
+def test_the_library_has_the_names(tmp_path):
+    names = spans(r"(?<![\w.])Tx?(?:\.\w+)+")
+    names.remove("Tx.gemm")  # listed as not provided
+    assert len(names) > 50
+    (tmp_path / "k.tirx").write_text("\n".join([AROUND_FRAGMENTS, *names]))
+    support.tirxc("k.tirx", "--emit", "mlir", cwd=tmp_path)
+
+
+def test_the_tree_has_the_paths():
+    paths = spans(r"^(?:lib|include|stdlib|test|tools|samples|grammar)/[\w./-]*$")
+    assert len(paths) > 20
+    missing = [path for path in paths if not (support.ROOT / path).exists()]
+    assert missing == ["stdlib/a/b.tirx", "stdlib/a/b/__init__.tirx", "test/Unit/X/"]  # patterns
 
 
 def prose(page):

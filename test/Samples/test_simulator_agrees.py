@@ -1,4 +1,4 @@
-"""The simulator and a Hopper GPU give the same result for every sample that both can run."""
+"""The simulator and a Hopper GPU give the same result for these samples."""
 
 import numpy as np
 import pytest
