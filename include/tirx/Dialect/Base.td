@@ -20,6 +20,70 @@ def Tirx_Dialect : Dialect {
     pointers are `!llvm.ptr`, and control flow is `scf`. An `scf.for` may carry
     `tirx.unroll = N : i32`, where 0 expands the loop fully before tile
     operations are dispatched and 1 forbids unrolling.
+
+    The examples of the ops use the types and values of this kernel:
+
+    ```mlir
+    !tensor = !tirx.buffer<128x64xf16, global>
+    !operand = !tirx.buffer<128x64xf16, shared,
+        #tirx.layout<S[(128, 64) : (64, 1)] swizzle(3, 3, 3)>>
+    !array = !tirx.buffer<8xf32, local>
+    !by_rows = !tirx.buffer<128x128xf32, local,
+        #tirx.layout<S[(128, 128) : (1@tid_in_wg, 1)]>>
+    !for_wgmma = !tirx.buffer<128x128xf32, local,
+        #tirx.layout<S[(2, 4, 2, 8, 16, 4, 2)
+                       : (64, 1@wid_in_wg, 2, 4@laneid, 4, 1@laneid, 1)]>>
+    !in_tmem = !tirx.buffer<128x128xf32, tmem,
+        #tirx.layout<S[(128, 128) : (1@TLane, 1@TCol)]>>
+    !staged_scales = !tirx.buffer<128x4xf8E4M3FN, shared,
+        #tirx.layout<S[(4, 32, 4) : (4, 16, 1)]>>
+    !held_scales = !tirx.buffer<128x4xf8E4M3FN, tmem,
+        #tirx.layout<S[(4, 32, 4) : (4@TCol, 1@TLane, 1@TCol)]
+                     + R[(4) : (32@TLane)]>>
+    !tile = !tirx.region<128x64>
+    !sums = !tirx.region<128x128>
+    !row = !tirx.region<8>
+
+    tirx.kernel "example" attributes {arch = "sm_100a",
+        block = array<i64: 128, 1, 1>, cluster = array<i64: 2, 1, 1>} {
+      %c0 = arith.constant 0 : i32
+      %c1 = arith.constant 1 : i32
+      %c64 = arith.constant 64 : i32
+      %c128 = arith.constant 128 : i32
+      %false = arith.constant false
+      %x = arith.constant 1.5 : f32
+      %thread = tirx.id thread
+      %warp = tirx.id warp
+      %one_thread = arith.cmpi eq, %thread, %c0 : i32
+      %one_warp = arith.cmpi eq, %warp, %c0 : i32
+
+      // Storage.
+      %A = tirx.buffer_param "A" [%c128, %c64]
+          {position = 0 : i32, dtype = "float16"} : (i32, i32) -> !llvm.ptr<1>
+      %barrier = tirx.alloc shared 8 align 8 : !llvm.ptr<3>
+      %smem = tirx.alloc shared 16384 align 1024 : !llvm.ptr<3>
+      %local = tirx.alloc local 512 align 16 : !llvm.ptr
+
+      // Buffers.
+      %tensor = tirx.view %A : (!llvm.ptr<1>) -> !tensor
+      %operand = tirx.view %smem : (!llvm.ptr<3>) -> !operand
+      %array = tirx.view %local : (!llvm.ptr) -> !array
+      %by_rows = tirx.view %local : (!llvm.ptr) -> !by_rows
+      %for_wgmma = tirx.view %local : (!llvm.ptr) -> !for_wgmma
+      %in_tmem = tirx.view %c0 : (i32) -> !in_tmem
+
+      // Regions, each of a whole buffer.
+      %global = tirx.slice %tensor[%c0, %c0] : (!tensor, i32, i32) -> !tile
+      %shared = tirx.slice %operand[%c0, %c0] : (!operand, i32, i32) -> !tile
+      %row = tirx.slice %array[%c0] : (!array, i32) -> !row
+      %registers = tirx.slice %by_rows[%c0, %c0] : (!by_rows, i32, i32) -> !sums
+      %fragments = tirx.slice %for_wgmma[%c0, %c0]
+          : (!for_wgmma, i32, i32) -> !sums
+      %tmem = tirx.slice %in_tmem[%c0, %c0] : (!in_tmem, i32, i32) -> !sums
+
+      // An op's example goes here.
+    }
+    ```
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",

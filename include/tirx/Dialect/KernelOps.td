@@ -14,6 +14,13 @@ def Tirx_KernelOp : Tirx_Op<"kernel",
     several kernels holds variants of one: the first whose guards hold runs.
     With `phase`, that goes for the kernels of each phase, in turn.
     Planning memory sets `shared_bytes` and `placements`.
+
+    ```mlir
+    tirx.kernel "pair" attributes {arch = "sm_90a", min_blocks = 2 : i32,
+        block = array<i64: 128, 1, 1>, cluster = array<i64: 2, 1, 1>} {
+      tirx.sync cluster
+    }
+    ```
   }];
   let arguments = (ins StrAttr:$name, StrAttr:$arch, DenseI64ArrayAttr:$block,
                        DenseI64ArrayAttr:$cluster,
@@ -49,6 +56,12 @@ def Tirx_BufferParamOp : Tirx_Op<"buffer_param", [AttrSizedOperandSegments]> {
     that the argument must match, and a symbol among them is read from it.
     `align` is the alignment in bytes that the launcher checks. The launcher
     itself provides a `scratch` tensor, and clears one that is `zeroed`.
+
+    ```mlir
+    %rows = tirx.symbol "rows" : i32
+    %B = tirx.buffer_param "B" [%rows, %c64]
+        {position = 1 : i32, dtype = "float16"} : (i32, i32) -> !llvm.ptr<1>
+    ```
   }];
   let arguments = (ins StrAttr:$name, I32Attr:$position, StrAttr:$dtype,
                        DefaultValuedAttr<I32Attr, "16">:$align,
@@ -64,6 +77,15 @@ def Tirx_BufferParamOp : Tirx_Op<"buffer_param", [AttrSizedOperandSegments]> {
 
 def Tirx_ScalarParamOp : Tirx_Op<"scalar_param"> {
   let summary = "The value of a scalar argument";
+  let description = [{
+    `position` orders it among all the parameters. `dtype` is the name in source
+    code, which has the sign that an integer type lacks.
+
+    ```mlir
+    %seed = tirx.scalar_param "seed"
+        {position = 1 : i32, dtype = "uint64"} : i64
+    ```
+  }];
   let arguments = (ins StrAttr:$name, I32Attr:$position, StrAttr:$dtype);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$name attr-dict `:` type($result)";
@@ -74,6 +96,10 @@ def Tirx_SymbolOp : Tirx_Op<"symbol", [Pure]> {
   let description = [{
     Never negative, and a multiple of `multiple_of`; the launcher checks both.
     Ops with the same name give the same value.
+
+    ```mlir
+    %k = tirx.symbol "K" {multiple_of = 8} : i32
+    ```
   }];
   let arguments = (ins StrAttr:$name,
                        DefaultValuedAttr<I64Attr, "1">:$multiple_of);
@@ -83,13 +109,28 @@ def Tirx_SymbolOp : Tirx_Op<"symbol", [Pure]> {
 
 def Tirx_SmCountOp : Tirx_Op<"sm_count", [Pure]> {
   let summary = "The number of SMs of the GPU that runs the kernel";
+  let description = [{
+    It is a launch value, so it can size a persistent grid.
+
+    ```mlir
+    %sms = tirx.sm_count
+    tirx.grid %sms, %c1, %c1
+    ```
+  }];
   let results = (outs I32:$result);
   let assemblyFormat = "attr-dict";
 }
 
 def Tirx_GridOp : Tirx_Op<"grid"> {
   let summary = "Sets the grid, in CTAs, from launch values";
-  let description = [{ A kernel without one has a single CTA or cluster. }];
+  let description = [{
+    A kernel without one has a single CTA or cluster.
+
+    ```mlir
+    %tiles = tirx.symbol "tiles" : i32
+    tirx.grid %tiles, %c1, %c1
+    ```
+  }];
   let arguments = (ins I32:$x, I32:$y, I32:$z);
   let assemblyFormat = "$x `,` $y `,` $z attr-dict";
 }
@@ -99,6 +140,12 @@ def Tirx_RequireOp : Tirx_Op<"require"> {
   let description = [{
     It is checked at compile time if it folds, and otherwise at launch. When a
     `guard` fails, the launcher tries the next variant instead.
+
+    ```mlir
+    %n = tirx.symbol "n" : i32
+    %fits = arith.cmpi sle, %n, %c128 : i32
+    tirx.require %fits, "n must be at most 128"
+    ```
   }];
   let arguments = (ins I1:$condition, StrAttr:$message, UnitAttr:$guard);
   let assemblyFormat = "$condition `,` $message attr-dict";
@@ -109,6 +156,11 @@ def Tirx_IdOp : Tirx_Op<"id", [Pure]> {
   let description = [{
     `thread` is linear in the CTA, and the lane, warp and warpgroup follow from
     it. `cta_*` is the position in the grid and `cluster_*` in the cluster.
+
+    ```mlir
+    %lane = tirx.id lane
+    %block = tirx.id cta_x
+    ```
   }];
   let arguments = (ins Tirx_IdKind:$kind);
   let results = (outs I32:$result);
@@ -117,11 +169,31 @@ def Tirx_IdOp : Tirx_Op<"id", [Pure]> {
 
 def Tirx_ExitOp : Tirx_Op<"exit"> {
   let summary = "Ends the executing thread";
+  let description = [{
+    The CTA's other threads go on. It is no terminator, so it may stand in any
+    region of `scf`.
+
+    ```mlir
+    %is_spare = arith.cmpi sge, %thread, %c64 : i32
+    scf.if %is_spare {
+      tirx.exit
+    }
+    ```
+  }];
   let assemblyFormat = "attr-dict";
 }
 
 def Tirx_YieldOp : Tirx_Op<"yield", [Pure, Terminator, ReturnLike]> {
   let summary = "Gives the result of a region";
+  let description = [{
+    It ends the body of a `tirx.map`, a `tirx.reduce` or a `tirx.indexed`.
+
+    ```mlir
+    tirx.map thread %row() : !row {
+      tirx.yield %x : f32
+    }
+    ```
+  }];
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
