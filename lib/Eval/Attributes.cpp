@@ -66,11 +66,20 @@ std::string describe(Interpreter &interp, Value value) {
 }
 
 void refusePlaceholder(Interpreter &interp, Value value) {
-  if (auto *placeholder = value.as<Placeholder>())
-    interp.fail("`" + placeholder->name +
-                "` can be imported but not used, because tirxc runs no "
-                "Python packages; keep host code in a function or under `if "
-                "__name__ == \"__main__\":`");
+  auto *placeholder = value.as<Placeholder>();
+  if (!placeholder)
+    return;
+  bool hasArrays =
+      llvm::is_contained({"triton", "torch", "numpy"},
+                         StringRef(placeholder->name).split('.').first);
+  interp.fail("`" + placeholder->name +
+              "` can be imported but not used, because tirxc runs no Python "
+              "packages; " +
+              (hasArrays && interp.currentKernel
+                   ? "a kernel has its functions under `T` and `Tx`, and names "
+                     "dtypes by strings such as \"float32\""
+                   : "keep host code in a function or under `if __name__ == "
+                     "\"__main__\":`"));
 }
 
 void refuseOperand(Interpreter &interp, Value value, StringRef problem) {
@@ -290,14 +299,19 @@ static Value findFallback(Interpreter &interp, Value object) {
 }
 
 std::optional<Value> findAttribute(Interpreter &interp, Value object,
-                                   StringRef name) {
+                                   StringRef name, bool raisesAdvice) {
+  auto meansAbsent = [&](const Error &error) {
+    return isCaughtBy(interp, error, interp.builtin("AttributeError")) &&
+           !(raisesAdvice &&
+             isCaughtBy(interp, error, interp.builtin("_Advice")));
+  };
   try {
     if (auto value = findDefined(interp, object, name))
       return value;
   } catch (const Error &error) {
     // A property that raises AttributeError leaves it to `__getattr__`.
     if (!classOf(interp, object)->findMember("__getattr__") ||
-        !isCaughtBy(interp, error, interp.builtin("AttributeError")))
+        !meansAbsent(error))
       throw;
   }
   Value fallback = findFallback(interp, object);
@@ -306,7 +320,7 @@ std::optional<Value> findAttribute(Interpreter &interp, Value object,
   try {
     return callWith(interp, fallback, interp.makeString(name));
   } catch (const Error &error) {
-    if (!isCaughtBy(interp, error, interp.builtin("AttributeError")))
+    if (!meansAbsent(error))
       throw;
     return std::nullopt;
   }
@@ -340,7 +354,7 @@ static SmallVector<StringRef> attributeNames(Interpreter &interp,
 }
 
 Value getAttribute(Interpreter &interp, Value object, StringRef name) {
-  if (auto value = findAttribute(interp, object, name))
+  if (auto value = findAttribute(interp, object, name, /*raisesAdvice=*/true))
     return *value;
   std::optional<bool> exists = existsInPython(interp, object, name);
   interp.raise(exists == false ? "AttributeError" : "",

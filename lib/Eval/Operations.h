@@ -109,8 +109,9 @@ Value bindMember(Interpreter &interp, Value member, std::optional<Value> self,
                  Class *type);
 /// Such as "a `list`" or "the module `math`", for messages.
 std::string describe(Interpreter &interp, Value value);
+/// With `raisesAdvice`, an error that says what to write instead is not caught.
 std::optional<Value> findAttribute(Interpreter &interp, Value object,
-                                   StringRef name);
+                                   StringRef name, bool raisesAdvice = false);
 Value getAttribute(Interpreter &interp, Value object, StringRef name);
 void setAttribute(Interpreter &interp, Value object, StringRef name,
                   Value value);

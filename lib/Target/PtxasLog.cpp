@@ -127,6 +127,11 @@ Assembly tirx::readPtxasLog(StringRef log, StringRef ptx) {
     PtxasMessage message;
     if (std::optional<std::string> slowdown = readSlowdown(line, entry)) {
       message.text = *slowdown;
+      // The log names no line, so the entry's first product stands for all.
+      if (size_t product =
+              ptx.find("wgmma.mma_async", ptx.find((".entry " + entry).str()));
+          line.contains("wgmma") && product != StringRef::npos)
+        locate(message, ptx, ptx.take_front(product).count('\n') + 1);
     } else if (std::optional<PtxasMessage> shortage = readShortage(line, ptx)) {
       message = *shortage;
     } else if (auto parts = match(

@@ -17,14 +17,7 @@ class Generator:
         self.values = np.random.default_rng(seed)
         pick = self.random.choice
         self.dtype = pick(["float16", "bfloat16"])
-        self.bm = pick([64, 64, 128, 128, 128, 192, 256])
-        self.bn = pick([n for n in (8, 16, 32, 48, 64, 64, 128, 256) if n * self.bm <= 8192 * 2])
-        self.bk = pick([16, 32, 64])
-        if self.chance(0.4):
-            self.bm, self.bn, self.bk = (
-                self.random.randint(2, most) if self.chance(0.7) else most
-                for most in (self.bm, self.bn, self.bk)
-            )
+        self.bm, self.bn, self.bk = self.choose_tile()
         self.sizes = {
             "M": self.extent(self.bm, 3, unit=pick([1, 8, 8])),
             "N": self.extent(self.bn, 2, unit=pick([1, 8, 8, 8])),
@@ -52,6 +45,15 @@ class Generator:
             self.statements(self.random.randint(1, 3))
             for name in self.scope["sum"]:
                 self.store(name)
+
+    def choose_tile(self):
+        pick = self.random.choice
+        bm = pick([64, 64, 128, 128, 128, 192, 256])
+        bn = pick([n for n in (8, 16, 32, 48, 64, 64, 128, 256) if n * bm <= 8192 * 2])
+        tile = (bm, bn, pick([16, 32, 64]))
+        if self.chance(0.4):
+            return [self.random.randint(2, most) if self.chance(0.7) else most for most in tile]
+        return tile
 
     def extent(self, tile, most, unit):
         return unit * self.random.randint(1, max(tile * most // unit, 1))

@@ -12,6 +12,7 @@ TILES = "x, acc = Tx.load(X), T.tile((16, 16))\n"
 
 REPLIES = {
     # Products.
+    "acc = Tx.dot(x[:, :4], x[:4, :])": "pass `trans_b=True`",
     "acc = Tx.dot(x, x, acc)": "`Tx.dot` takes no accumulator; `Tx.matmul(acc, a, b)`",
     "acc = Tx.dot(x, x, acc=acc)": "no parameter `acc`; `Tx.matmul(acc, a, b)`",
     "acc = Tx.dot(x, x, allow_tf32=True)": '`precision="fast"` allows tf32',
@@ -84,6 +85,16 @@ def test_the_advice_names_what_exists(plain):
     assert len(names) > 30
     plain.write(PARAMETERS, TILES + "\n".join(f"assert {name} is not None" for name in names))
     assert not support.tirxc(plain.path, "--emit", "mlir", "-o", "-").stderr
+
+
+def test_a_foreign_name_is_absent(plain):
+    body = "assert not hasattr(x, 'to') and getattr(T, 'cdiv', None) is None"
+    plain.write(PARAMETERS, TILES + body)
+    assert not support.tirxc(plain.path, "--emit", "mlir", "-o", "-").stderr
+
+
+def test_a_function_of_another_library(plain):
+    plain.refuse(PARAMETERS, TILES + "import torch\nx = torch.exp(x)", "under `T` and `Tx`")
 
 
 def test_a_tile_size_that_is_dynamic():

@@ -177,7 +177,10 @@ LogicalResult MatmulOp::verify() {
                    << describeShape(a) << " and " << describeShape(b)
                    << ", but this product needs (M, N), "
                    << (transA ? "(K, M)" : "(M, K)") << " and "
-                   << (transB ? "(K, N)" : "(N, K)");
+                   << (transB ? "(K, N)" : "(N, K)")
+                   << (!transB && a[!transA] == b[0] && a[!transA] != b[1]
+                           ? "; for a `b` of shape (K, N), pass `trans_b=True`"
+                           : "");
   return success();
 }
 

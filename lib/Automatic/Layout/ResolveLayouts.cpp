@@ -385,7 +385,10 @@ LogicalResult Resolver::chooseStore(StoreOp store) {
   std::optional<TmaObstacle> obstacle = findObstacle(store);
   Value tile = store.getValue();
   if (!classes[tile].isMma())
-    obstacle = {"the threads' own stores are coalesced already"};
+    obstacle = {store.getDispatch() == "tma"
+                    ? "only tiles in the distribution `mma`, such as the "
+                      "results of products, leave through it"
+                    : "the threads' own stores are coalesced already"};
   if (!obstacle && squeeze(store.getTarget().getType().getShape()).size() != 2)
     obstacle = {llvm::is_contained(getTileType(tile).getShape(), 1)
                     ? "it is a single row or column"
