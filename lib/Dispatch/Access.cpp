@@ -113,7 +113,7 @@ Value Access::isInside(const Coordinate &at) {
   return inside;
 }
 
-SmallVector<Value> Access::load(ArrayRef<Coordinate> elements) {
+SmallVector<Value> Access::load(ArrayRef<Coordinate> elements, Value wanted) {
   Type element = tile.getType().getElementType();
   SmallVector<Value> values;
   while (!elements.empty()) {
@@ -122,7 +122,7 @@ SmallVector<Value> Access::load(ArrayRef<Coordinate> elements) {
         getMemoryType(width == 1 ? element : VectorType::get(width, element));
     Value pointer = tile.getPointer(tile.locate(elements.front()));
     Value loaded;
-    if (Value inside = isInside(elements.front())) {
+    if (Value inside = builder.both(wanted, isInside(elements.front()))) {
       auto branch = scf::IfOp::create(builder, type, inside,
                                       /*withElseRegion=*/true);
       OpBuilder::InsertionGuard guard(builder);

@@ -21,7 +21,9 @@ public:
   Access(IndexBuilder &builder, const Tile &tile, bool masked = false)
       : builder(builder), tile(tile), masked(masked) {}
 
-  llvm::SmallVector<mlir::Value> load(llvm::ArrayRef<Coordinate> elements);
+  /// Gives zeros where `wanted` is false; null stands for true.
+  llvm::SmallVector<mlir::Value> load(llvm::ArrayRef<Coordinate> elements,
+                                      mlir::Value wanted = nullptr);
   void store(llvm::ArrayRef<Coordinate> elements, mlir::ValueRange values);
 
   /// Whether `elements` lie side by side, aligned to their total size.

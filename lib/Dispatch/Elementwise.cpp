@@ -23,6 +23,7 @@ struct Elementwise {
   /// The first register operand that is laid out over threads, or else any.
   const Tile *findLeader() const;
   LogicalResult emitFromRegisters(const Tile &leader);
+  LogicalResult emitNarrowLoads(int64_t width);
   void emitGroup(ArrayRef<Coordinate> offsets, const Coordinate &origin);
 
   IndexBuilder &builder;
@@ -102,6 +103,49 @@ LogicalResult Elementwise::emitFromRegisters(const Tile &leader) {
   return success();
 }
 
+/// A copy from rows that can be read only `width` elements at a time. Lanes
+/// take neighbouring words, and a thread starts many loads before it stores
+/// any.
+LogicalResult Elementwise::emitNarrowLoads(int64_t width) {
+  constexpr int64_t registersInFlight = 32;
+  ArrayRef<int64_t> shape = tiles[0].getShape();
+  int64_t bits = tiles[0].getElementBits();
+  int64_t piece = std::gcd(shape.back(), std::max(width, 32 / bits));
+  int64_t registers = std::max(piece / width, piece * bits / 32);
+  FailureOr<Workers> workers = Workers::of(builder, op, scope);
+  if (failed(workers) || workers->count == 0)
+    return workers;
+  int64_t pieces = llvm::product_of(shape) / piece;
+  int64_t rounds = llvm::divideCeilSigned(pieces, workers->count);
+  int64_t batches =
+      llvm::divideCeilSigned(rounds * registers, registersInFlight);
+  int64_t size = llvm::divideCeilSigned(rounds, batches);
+  auto loop = scf::ForOp::create(builder, builder.i32(0), builder.i32(batches),
+                                 builder.i32(1));
+  loop->setAttr(TirxDialect::unrollAttrName, builder.getI32IntegerAttr(1));
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(loop.getBody());
+  Access source(builder, tiles[1], masked);
+  SmallVector<std::tuple<Value, SmallVector<Coordinate>, SmallVector<Value>>, 0>
+      loaded;
+  for (int64_t round = 0; round < size; ++round) {
+    Index index =
+        (Index::of(loop.getInductionVar()) * size + round) * workers->count +
+        workers->rank;
+    SmallVector<Coordinate> elements = getRun(
+        builder.unflatten(index * piece, shape), shape.size() - 1, piece);
+    Value inside;
+    if (((batches - 1) * size + round + 1) * workers->count > pieces)
+      inside = builder.compare(arith::CmpIPredicate::slt,
+                               builder.materialize(index), pieces);
+    loaded.emplace_back(inside, elements, source.load(elements, inside));
+  }
+  for (auto &[inside, elements, values] : loaded)
+    builder.when(inside,
+                 [&] { Access(builder, tiles[0]).store(elements, values); });
+  return success();
+}
+
 LogicalResult Elementwise::emit() {
   unsigned narrowest = 128;
   for (const Tile &tile : tiles) {
@@ -119,6 +163,19 @@ LogicalResult Elementwise::emit() {
   int64_t width =
       rank ? std::gcd<int64_t>(shape.back(), llvm::bit_floor(128 / narrowest))
            : 1;
+  if (masked && width > 1 && tiles[0].getSpace() == Space::Shared &&
+      tiles[1].getSpace() == Space::Global) {
+    Coordinate last(rank);
+    for (auto [index, extent] : llvm::zip(last, shape.drop_back()))
+      index = extent > 1;
+    Access source(builder, tiles[1], masked);
+    auto getWidth = [&](const Coordinate &at) {
+      return source.getWidth(getRun(at, rank - 1, width));
+    };
+    if (size_t widest = std::min(getWidth(Coordinate(rank)), getWidth(last));
+        std::cmp_less(widest, width))
+      return emitNarrowLoads(static_cast<int64_t>(widest));
+  }
   return distribute(builder, op, scope, llvm::product_of(shape) / width,
                     [&](const Index &piece) {
                       emitGroup(getRun(Coordinate(rank), rank - 1, width),

@@ -242,6 +242,9 @@ Value Tile::getPointer(const Index &offset, bool swizzled) const {
     // Whole periods stay outside, so that few distinct values are swizzled.
     Swizzle swizzle = layout.swizzle;
     Index within = builder->divide(offset, swizzle.period()).second;
+    // So do the bits below those that the swizzle moves.
+    if (int64_t unit = 1 << swizzle.base; within.constant % unit != 0)
+      within = within - builder->divide(within, unit).second;
     Value low = builder->materialize(within);
     Value moved = builder->createOrFold<arith::AndIOp>(
         builder->createOrFold<arith::ShRUIOp>(low, builder->i32(swizzle.shift)),

@@ -4,7 +4,8 @@
 // whether it fits, and gets an estimate of its time. With static sizes that is
 // a number, and the least wins. Otherwise it is an expression: the few
 // combinations that do best on a grid of sample sizes are all compiled, and
-// their guards compare the expressions at each launch.
+// their guards compare the expressions at each launch. A combination whose sums
+// CTAs can share is also a candidate for each number of CTAs.
 //
 //===----------------------------------------------------------------------===//
 
@@ -31,19 +32,26 @@ namespace {
 using Sizes = llvm::StringMap<int64_t>;
 
 struct Candidate {
-  KernelOp getKernel() const {
-    return cast<KernelOp>(evaluation->module->getBody()->front());
-  }
-
   eval::Evaluation *evaluation;
   /// A copy that has been through some passes, and holds `cycles`.
   OwningOpRef<ModuleOp> trial;
+  /// The CTAs that share a tile; 0 to leave that as it is.
+  int split = 0;
   Value cycles;
   unsigned phases = 0;
   /// At each of the sample sizes.
   SmallVector<double> times;
 };
 } // namespace
+
+static KernelOp getFirstKernel(ModuleOp module) {
+  return cast<KernelOp>(module.getBody()->front());
+}
+
+static void setSplit(Operation *root, int split) {
+  if (split != 0)
+    root->walk([&](tile::LoopOp loop) { loop.setSplit(split); });
+}
 
 /// Copies a launch value of another kernel to the builder.
 static Value transplant(Builder &builder, Value value, IRMapping &mapping) {
@@ -68,21 +76,9 @@ static Value transplant(Builder &builder, Value value, IRMapping &mapping) {
   return mapping.lookup(value);
 }
 
-static std::optional<Candidate> tryOut(eval::Evaluation &evaluation,
-                                       LoweringOptions options) {
-  if (!evaluation.module)
-    return std::nullopt;
-  Candidate candidate{&evaluation, evaluation.module->clone()};
-  MLIRContext *context = evaluation.module->getContext();
-  ScopedDiagnosticHandler silence(context, [](Diagnostic &) {});
-  options.automatic = tile::isAutomatic(candidate.getKernel());
-  PassManager passes(context);
-  passes.enableVerifier(false);
-  (options.automatic ? addLayouts : addPlanning)(passes, options);
-  if (failed(passes.run(*candidate.trial)))
-    return std::nullopt;
-
-  auto kernel = cast<KernelOp>(candidate.trial->getBody()->front());
+/// Sets the candidate's `cycles` and `phases`. Returns whether it fits.
+static bool estimate(Candidate &candidate, const LoweringOptions &options) {
+  KernelOp kernel = getFirstKernel(*candidate.trial);
   Builder builder(kernel.getLoc(), kernel.getContext());
   builder.setInsertionPointToEnd(kernel.getBody());
   // There is no model of the explicit level: the first that fits is taken.
@@ -101,7 +97,7 @@ static std::optional<Candidate> tryOut(eval::Evaluation &evaluation,
                                                   options.cluster.value_or(0),
                                                   options.pipeline});
       if (!cycles)
-        return std::nullopt;
+        return false;
       candidate.cycles = builder.add(candidate.cycles, take(cycles));
     }
     for (RequireOp require : phase.getOps<RequireOp>())
@@ -110,7 +106,43 @@ static std::optional<Candidate> tryOut(eval::Evaluation &evaluation,
             builder.select(take(require.getCondition()), candidate.cycles,
                            builder.constant(builder.getI64Type(), never));
   }
-  return candidate;
+  return true;
+}
+
+/// Adds the candidates that `evaluation` gives.
+static void tryOut(eval::Evaluation &evaluation, LoweringOptions options,
+                   std::vector<Candidate> &candidates) {
+  if (!evaluation.module)
+    return;
+  OwningOpRef<ModuleOp> trial = evaluation.module->clone();
+  MLIRContext *context = trial->getContext();
+  ScopedDiagnosticHandler silence(context, [](Diagnostic &) {});
+  options.automatic = tile::isAutomatic(getFirstKernel(*trial));
+  PassManager passes(context);
+  passes.enableVerifier(false);
+  (options.automatic ? addLayouts : addPlanning)(passes, options);
+  if (failed(passes.run(*trial)))
+    return;
+  SmallVector<int> splits{0};
+  if (KernelOp kernel = getFirstKernel(*trial);
+      options.automatic && !options.cluster && !kernel.getPhase())
+    splits.append(tile::listSplits(kernel));
+  for (int split : splits) {
+    Candidate candidate{
+        &evaluation, split == splits.back() ? trial.release() : trial->clone(),
+        split};
+    setSplit(*candidate.trial, split);
+    if (estimate(candidate, options))
+      candidates.push_back(std::move(candidate));
+  }
+}
+
+/// Whether the only evaluation of a program may have several candidates.
+static bool maySplit(const eval::Evaluation &evaluation) {
+  return evaluation.module &&
+         evaluation.module.get()
+             .walk([](tile::MatmulOp) { return WalkResult::interrupt(); })
+             .wasInterrupted();
 }
 
 static std::optional<StringRef> getSizeName(Operation *op) {
@@ -219,7 +251,7 @@ static bool takeSameArguments(const Candidate &lhs, const Candidate &rhs,
 static SmallVector<Candidate *> select(MutableArrayRef<Candidate> candidates,
                                        ArrayRef<Sizes> samples) {
   // Each variant adds its own time to the compile.
-  constexpr size_t mostVariants = 5;
+  constexpr size_t mostVariants = 6;
   constexpr double leastGain = 1.015;
   SmallVector<Candidate *> kept;
   SmallVector<double> best(samples.size(), INFINITY);
@@ -248,8 +280,8 @@ static SmallVector<Candidate *> select(MutableArrayRef<Candidate> candidates,
 }
 
 /// Lets `candidate` run only where none of `later` is faster.
-static void addGuard(const Candidate &candidate, ArrayRef<Candidate *> later) {
-  KernelOp kernel = candidate.getKernel();
+static void addGuard(KernelOp kernel, const Candidate &candidate,
+                     ArrayRef<Candidate *> later) {
   Builder builder(kernel.getLoc(), kernel.getContext());
   builder.setInsertionPointToEnd(kernel.getBody());
   IRMapping mapping;
@@ -265,36 +297,42 @@ static void addGuard(const Candidate &candidate, ArrayRef<Candidate *> later) {
 eval::Evaluation &choose(MutableArrayRef<eval::Evaluation> evaluations,
                          LoweringOptions options) {
   std::vector<Candidate> candidates;
-  if (evaluations.size() > 1)
+  if (evaluations.size() > 1 || maySplit(evaluations.front()))
     for (eval::Evaluation &evaluation : evaluations)
-      if (std::optional<Candidate> candidate = tryOut(evaluation, options))
-        candidates.push_back(std::move(*candidate));
+      tryOut(evaluation, options, candidates);
   if (candidates.empty())
     return evaluations.front();
-  SmallVector<Sizes, 0> samples = sampleSizes(candidates.front().getKernel());
+  SmallVector<Sizes, 0> samples =
+      sampleSizes(getFirstKernel(*candidates.front().evaluation->module));
   for (Candidate &candidate : candidates)
     for (const Sizes &sizes : samples)
       candidate.times.push_back(
           static_cast<double>(fold(candidate.cycles, sizes).value_or(never)));
 
   SmallVector<Candidate *> kept = select(candidates, samples);
+  size_t fitting = llvm::count_if(
+      candidates, [](const Candidate &each) { return each.split == 0; });
+  OwningOpRef<ModuleOp> chosen =
+      kept.front()->evaluation->module->cloneWithoutRegions();
+  auto builder = OpBuilder::atBlockEnd(&chosen->getBodyRegion().emplaceBlock());
   for (auto [position, candidate] : llvm::enumerate(kept)) {
+    auto kernel = cast<KernelOp>(
+        builder.clone(*getFirstKernel(*candidate->evaluation->module)));
+    setSplit(kernel, candidate->split);
     for (const eval::Choice &choice : candidate->evaluation->choices)
-      tile::decideAt(
-          candidate->getKernel(), choice.location, "choices",
-          llvm::formatv(
-              "{0}, value {1} of {2}: {3} of the {4} combinations that fit",
-              choice.spelling, choice.picked, choice.count,
-              kept.size() == 1 ? "the fastest" : "at some sizes the fastest",
-              candidates.size()));
+      if (evaluations.size() > 1)
+        tile::decideAt(
+            kernel, choice.location, "choices",
+            llvm::formatv(
+                "{0}, value {1} of {2}: {3} of the {4} combinations that fit",
+                choice.spelling, choice.picked, choice.count,
+                kept.size() == 1 ? "the fastest" : "at some sizes the fastest",
+                fitting));
     if (position + 1 != kept.size())
-      addGuard(*candidate, ArrayRef(kept).drop_front(position + 1));
+      addGuard(kernel, *candidate, ArrayRef(kept).drop_front(position + 1));
   }
-  eval::Evaluation &first = *kept.front()->evaluation;
-  for (Candidate *other : llvm::drop_begin(kept))
-    other->getKernel()->moveBefore(first.module->getBody(),
-                                   first.module->getBody()->end());
-  return first;
+  kept.front()->evaluation->module = std::move(chosen);
+  return *kept.front()->evaluation;
 }
 
 } // namespace tirx::driver

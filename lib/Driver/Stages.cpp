@@ -48,6 +48,7 @@ static void addAutomaticLevel(OpPassManager &modulePasses,
                               const LoweringOptions &options) {
   addLayouts(modulePasses, options);
   OpPassManager &passes = modulePasses.nest<KernelOp>();
+  passes.addPass(tile::createSplitSums({options.cluster.value_or(0)}));
   if (options.pipeline)
     passes.addPass(tile::createCarryLoads());
   passes.addPass(tile::createAllowInPlace());

@@ -6,7 +6,7 @@ tirx_tablegen(TirxTargetIncludes Target/Passes.td Passes.h.inc
 tirx_add_library(
   TirxNvptx LLVM
   SOURCES Clang.cpp HoistInvariants.cpp KeepUnwritten.cpp LineDirectives.cpp
-          LongBlocks.cpp Nvptx.cpp Optimizer.cpp PackedPairs.cpp
+          LongBlocks.cpp NibblePairs.cpp Nvptx.cpp Optimizer.cpp PackedPairs.cpp
           PredicateAccesses.cpp Ptxas.cpp PtxasLog.cpp
           RareSelects.cpp ShortNegations.cpp Tools.cpp
   LINK LLVMBitReader LLVMLinker LLVMNVPTXCodeGen LLVMNVPTXDesc LLVMNVPTXInfo

@@ -5,6 +5,7 @@
 #include "HoistInvariants.h"
 #include "KeepUnwritten.h"
 #include "LongBlocks.h"
+#include "NibblePairs.h"
 #include "PackedPairs.h"
 #include "PredicateAccesses.h"
 #include "RareSelects.h"
@@ -111,6 +112,7 @@ void tirx::optimize(Module &module, TargetMachine &machine) {
   for_each(module, pinRoundedPairs);
   for_each(module, predicateAccesses);
   runPipeline(module, machine);
+  for_each(module, joinNibbles);
   for_each(module, rejoinPairs);
   for_each(module, widenShortNegations);
   for_each(module, cutLongBlocks);

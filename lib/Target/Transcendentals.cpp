@@ -49,6 +49,7 @@ public:
   Value cosh(Value x);
   Value tanh(Value x);
   Value erf(Value x);
+  Value erfAsTerm(Value x);
   Value divide(Value lhs, Value rhs);
 
 private:
@@ -302,6 +303,33 @@ Value Formulas::erf(Value x) {
                         math::CopySignOp::create(builder, far, x));
 }
 
+/// Within 1e-7, but not relative to a small result: one polynomial of
+/// log2(1 - erf(x)) serves from 0 to 4.
+Value Formulas::erfAsTerm(Value x) {
+  Value size = arith::MinimumFOp::create(
+      builder, math::AbsFOp::create(builder, x), constant(4));
+  Value slope = polynomial(size, {-4.53586035e-05, 0.0004455077, -0.00148944196,
+                                  -0.000774629123, 0.0282536801, -0.148481607,
+                                  -0.918416381, -1.62790859});
+  Value rest = builder.purePtx(
+      "ex2.approx.ftz.f32 $0, $1;",
+      Value(arith::MulFOp::create(builder, slope, size)), x.getType());
+  return math::CopySignOp::create(
+      builder, arith::SubFOp::create(builder, constant(1), rest), x);
+}
+
+/// Whether each use of `op` adds it to a constant of at least 1, or takes it
+/// from one, which rounds away the last digits of a small value.
+static bool isOnlyATerm(Operation *op) {
+  return llvm::all_of(op->getUses(), [](OpOperand &use) {
+    APFloat other(0.0F);
+    return isa<arith::AddFOp, arith::SubFOp>(use.getOwner()) &&
+           matchPattern(use.getOwner()->getOperand(1 - use.getOperandNumber()),
+                        m_ConstantFloat(&other)) &&
+           std::abs(other.convertToDouble()) >= 1;
+  });
+}
+
 /// Both are scaled, so that the reciprocal is normal wherever the quotient is a
 /// float. Elements with one divisor share all but two multiplications.
 Value Formulas::divide(Value lhs, Value rhs) {
@@ -351,7 +379,9 @@ Value tirx::expandTranscendental(Builder &builder, Operation *op) {
         Value sine = formulas.sine(angle, 0);
         return arith::DivFOp::create(builder, sine, formulas.sine(angle, 1));
       })
-      .Case([&](math::ErfOp) { return formulas.erf(x); })
+      .Case([&](math::ErfOp) {
+        return isOnlyATerm(op) ? formulas.erfAsTerm(x) : formulas.erf(x);
+      })
       .Case([&](math::SinhOp) { return formulas.sinh(x); })
       .Case([&](math::CoshOp) { return formulas.cosh(x); })
       .Case([&](math::PowFOp pow) { return formulas.pow(x, pow.getRhs()); })

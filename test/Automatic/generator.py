@@ -33,16 +33,12 @@ class Generator:
         #: The visible names by kind: accumulators, operands with their flag, and integers.
         self.scope = {"sum": [], "a": [], "b": [], "index": ["m", "n"]}
 
-        hints = f"band={pick([None, 1, 2])}, steal={self.chance(0.15)}"
+        hints = self.choose_hints()
         self.grid = f"T.ceildiv(M, {self.bm}), T.ceildiv(N, {self.bn})"
         #: Otherwise the source has a CTA for each tile, in place of this loop.
         self.is_persistent = self.chance(0.75)
         with self.block(f"for m, n in T.tiles({self.grid}, {hints}):"):
-            for _ in range(pick([1, 1, 2])):
-                self.new_sum()
-            if self.chance(0.3):
-                self.operand(pick("ab"))
-            self.statements(self.random.randint(1, 3))
+            self.compute_sums()
             for name in self.scope["sum"]:
                 self.store(name)
 
@@ -54,6 +50,16 @@ class Generator:
         if self.chance(0.4):
             return [self.random.randint(2, most) if self.chance(0.7) else most for most in tile]
         return tile
+
+    def choose_hints(self):
+        return f"band={self.random.choice([None, 1, 2])}, steal={self.chance(0.15)}"
+
+    def compute_sums(self):
+        for _ in range(self.random.choice([1, 1, 2])):
+            self.new_sum()
+        if self.chance(0.3):
+            self.operand(self.random.choice("ab"))
+        self.statements(self.random.randint(1, 3))
 
     def extent(self, tile, most, unit):
         return unit * self.random.randint(1, max(tile * most // unit, 1))

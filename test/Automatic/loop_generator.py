@@ -1,9 +1,40 @@
-"""Seeded random tile programs whose loops scale their sums, and chain their products."""
+"""Seeded random tile programs with the loops for which the compiler has special schedules."""
 
 from generator import Generator
 
 
+class SplitGenerator(Generator):
+    """One loop that only accumulates, which several CTAs share, and then any epilogue."""
+
+    def choose_hints(self):
+        return f"split={self.random.choice([2, 3, 4, 8])}"
+
+    def compute_sums(self):
+        for _ in range(self.random.choice([1, 1, 2])):
+            name = self.name("sum")
+            self.emit(f"{name} = T.tile({(self.bm, self.bn)}, 'float32', fill=0)")
+            self.scope["sum"].append(name)
+        index, first = self.name("k"), self.random.choice([0, 0, 1])
+        end = f"T.ceildiv(K, {self.bk}) + {self.random.choice([0, 3])}"
+        end = self.random.choice([end, end, "Ends[m % 4]"])
+        self.tensor("Ends", (4,), "int32", -1, 9)
+        with self.block(f"for {index} in T.pipelined({first}, {end}):"):
+            self.scope["index"].append(index)
+            for name in self.scope["sum"]:
+                if self.chance(0.25):
+                    self.emit(f"{name} = {name} + Tx.dot({self.operands()}) * 2.0")
+                else:
+                    self.emit(f"Tx.matmul({name}, {self.operands()})")
+        for _ in range(self.random.choice([0, 1, 1])):
+            self.update()
+
+    def options(self):
+        return {**super().options(), "cluster": None}
+
+
 class LoopGenerator(Generator):
+    """Loops that scale their sums, and chain their products."""
+
     def choose_tile(self):
         pick = self.random.choice
         return pick([256, 256, 256, 250, 128, 64]), pick([16, 32, 64, 96, 128]), pick([16, 32])

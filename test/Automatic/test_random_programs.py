@@ -14,18 +14,18 @@ import sequential
 import support
 from form_generator import FormGenerator
 from generator import Generator
-from loop_generator import LoopGenerator
+from loop_generator import LoopGenerator, SplitGenerator
 
 ARCHS = ["sm_90a", "sm_100a"]
-#: From this seed on, programs also have the forms beyond products, maps and reductions.
-FORMS = 100_000
-#: From this one on, they have the loops for which the compiler has special schedules.
-LOOPS = 200_000
+#: The seeds from each multiple of this on are for the next generator.
+SEEDS = 100_000
+GENERATORS = [Generator, FormGenerator, LoopGenerator, SplitGenerator]
+FIRSTS = range(0, len(GENERATORS) * SEEDS, SEEDS)
 
 
 def try_program(seed, arch, folder, device="sim"):
     """Returns False if the program needs more memory than the target has."""
-    program = (Generator, FormGenerator, LoopGenerator)[seed // FORMS](seed)
+    program = GENERATORS[seed // SEEDS](seed)
     path = Path(folder) / f"program_{seed}.tirx"
     path.write_text(program.source())
     options = {"arch": arch, **program.options()}
@@ -55,23 +55,21 @@ def campaign(arch, seeds, folder, device="sim"):
 
 
 @pytest.mark.parametrize("arch", ARCHS)
-@pytest.mark.parametrize("first", [*range(0, 40, 10), *range(FORMS, FORMS + 30, 10), LOOPS])
+@pytest.mark.parametrize("first", [*FIRSTS, 10, 20, SEEDS + 10])
 def test_quick_set(arch, first, tmp_path):
     campaign(arch, range(first, first + 10), tmp_path)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("arch", ARCHS)
-@pytest.mark.parametrize(
-    "first", [*range(40, 140, 20), *(at + n for at in (FORMS, LOOPS) for n in (40, 60, 80))]
-)
+@pytest.mark.parametrize("first", [first + n for first in FIRSTS for n in (30, 50, 70)])
 def test_longer_set(arch, first, tmp_path):
     campaign(arch, range(first, first + 20), tmp_path)
 
 
 @pytest.mark.gpu
 def test_on_the_gpu(tmp_path):
-    seeds = [first + n for first in (0, FORMS, LOOPS) for n in range(20)]
+    seeds = [first + n for first in FIRSTS for n in range(20)]
     campaign(support.gpu_arch(), seeds, tmp_path, "gpu")
 
 

@@ -22,6 +22,10 @@ struct EstimateOptions {
 /// afterwards.
 mlir::Value estimateCycles(KernelOp kernel, const EstimateOptions &options);
 
+/// The numbers of CTAs worth trying on each tile of a kernel with its layouts,
+/// besides 1. Empty unless that is possible, and left to the compiler.
+llvm::SmallVector<int> listSplits(KernelOp kernel);
+
 } // namespace tirx::tile
 
 #endif // TIRX_AUTOMATIC_ESTIMATE_H

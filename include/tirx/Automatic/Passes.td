@@ -97,6 +97,13 @@ def PrefetchEpilogues : TilePass<"tile-prefetch-epilogues"> {
            "The depth of the rings of loads; 0 for what fits">];
 }
 
+def SplitSums : TilePass<"tile-split-sums"> {
+  let summary = "Shares a loop that only accumulates among a cluster's CTAs";
+  let options = [
+    Option<"cluster", "cluster", "int", "0",
+           "The CTAs in a cluster, if the user has fixed that">];
+}
+
 def CarryLoads : TilePass<"tile-carry-loads"> {
   let summary = "Loads small tiles of a loop of products one step ahead";
 }

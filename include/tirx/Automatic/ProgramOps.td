@@ -12,10 +12,12 @@ def Tile_LoopOp : Tile_Op<"loop", [SingleBlock, NoTerminator]> {
   let description = [{
     `band` is how many rows of the last two dimensions are walked together,
     column by column. `cluster` is the number of CTAs that the author suggests.
-    `steal` asks for cluster launch control.
+    `steal` asks for cluster launch control. `split` is the number of CTAs that
+    share the steps of each tile's loop of products.
   }];
   let arguments = (ins Variadic<I32>:$extents, OptionalAttr<I32Attr>:$band,
-                       OptionalAttr<I32Attr>:$cluster, UnitAttr:$steal);
+                       OptionalAttr<I32Attr>:$cluster, UnitAttr:$steal,
+                       OptionalAttr<I32Attr>:$split);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let assemblyFormat = "`[` $extents `]` attr-dict-with-keyword $bodyRegion";
   let hasVerifier = 1;

@@ -71,6 +71,25 @@ def Tile_ReadOp : Tile_Op<"read"> {
   let hasVerifier = 1;
 }
 
+def Tile_CombineOp : Tile_Op<"combine"> {
+  let summary = "Adds up tiles over the CTAs of a cluster, in a fixed order";
+  let description = [{
+    Compute warp w gets its part of the totals only in the CTA of rank
+    w % `owners`. It runs once in a kernel.
+  }];
+  let arguments = (ins Variadic<Tile_TileType>:$partials, I32Attr:$ctas,
+                       I32Attr:$owners);
+  let results = (outs Variadic<Tile_TileType>:$totals);
+  let assemblyFormat = "$partials attr-dict `:` functional-type(operands, results)";
+  let extraClassDeclaration = [{
+    /// What a thread sends at a time.
+    static constexpr int64_t vectorBytes = 16;
+    /// The bytes that an owner gets from the other CTAs.
+    int64_t getReceivedBytes();
+  }];
+  let hasVerifier = 1;
+}
+
 def Tile_ConvertOp : Tile_Op<"convert", [Pure]> {
   let summary = "The same matrix in another home";
   let description = [{ With `pinned`, the author chose that home. }];

@@ -108,8 +108,11 @@ std::optional<TmaObstacle> findTmaObstacle(RegionAccessOpInterface access) {
          "or shorter"}};
   if (!getIntegerFacts(slice.getStarts().back()).isMultipleOf(unit))
     return {{"the tile may not start at a multiple of 16 bytes of its rows"}};
-  if (stores && !llvm::all_of(slice.getStarts(), isNonNegative))
-    return {{"the tile may start at a negative index"}};
+  // Rows with a ragged end are tested at run time anyway.
+  for (auto [dimension, start] : llvm::enumerate(slice.getStarts()))
+    if (stores && !isNonNegative(start) &&
+        !(getRaggedEnd(access) && dimension == getRowDimension(box)))
+      return {{"the tile may start at a negative index"}};
   if (std::optional<TmaObstacle> obstacle = checkLimits(access, engine))
     return obstacle;
   return checkPitches(view, stores);

@@ -85,6 +85,15 @@ const Machine &Machine::of(KernelOp kernel) {
   });
 }
 
+int64_t Machine::countClusters(int64_t size) const {
+  // A cluster lies within a GPC. Those differ in size, from chip to chip too.
+  constexpr double usableShare = 0.97;
+  return size <= 2
+             ? sms / size
+             : static_cast<int64_t>(static_cast<double>(sms) * usableShare) /
+                   size;
+}
+
 const OperandFormat *ProductUnit::findFormat(Type a, Type b) const {
   auto isByte = llvm::IsaPred<Float8E4M3FNType, Float8E5M2Type>;
   bool needsTwin =

@@ -78,6 +78,9 @@ struct Machine {
     return of(op->getParentOfType<KernelOp>());
   }
 
+  /// How many clusters of `size` CTAs run at once, with a CTA on each SM.
+  int64_t countClusters(int64_t size) const;
+
   std::string_view arch;
   ProductUnit products;
   CopyEngine copies;

@@ -52,6 +52,23 @@ LogicalResult UpdateOp::verify() {
 
 LogicalResult ReadOp::verify() { return verifyAccumulator(*this, getSum()); }
 
+int64_t CombineOp::getReceivedBytes() {
+  int64_t bytes = 0;
+  for (Value partial : getPartials())
+    bytes += getTileType(partial).getHome().getStorageBytes();
+  return llvm::divideCeilSigned(bytes, vectorBytes) * vectorBytes * warpSize *
+         getComputeWarps((*this)->getParentOfType<KernelOp>()) / getOwners() *
+         (getCtas() - 1);
+}
+
+LogicalResult CombineOp::verify() {
+  if (getOperandTypes() != getResultTypes())
+    return emitOpError("needs a total like each of its tiles");
+  if (getOwners() < 1 || getOwners() > getCtas())
+    return emitOpError("has from one owner to as many as CTAs");
+  return success();
+}
+
 LogicalResult ConvertOp::verify() {
   TileType source = getSource().getType();
   if (source.getShape() != getType().getShape() ||

@@ -109,6 +109,11 @@ Resolver::findObstacle(RegionAccessOpInterface access) {
 FailureOr<bool> Resolver::chooseLoader(LoadOp load, TileType shared,
                                        bool feedsProduct) {
   Pins pinned = pins.lookup(load);
+  // A column lies in shared memory as its row does.
+  if (load.getTransposed() && load.getType().getColumns() == 1 &&
+      getPipelinedLoop(load) && contains<MmaOp>(getPipelinedLoop(load)) &&
+      !findTmaObstacle(load))
+    load.setTransposed(false);
   std::optional<TmaObstacle> obstacle = findObstacle(load);
   if (!obstacle && getRaggedEnd(load) && getPlacedRowBytes(shared) != 128)
     obstacle = {"its `limit` is not known at launch, which needs a swizzle of "

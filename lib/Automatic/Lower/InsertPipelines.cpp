@@ -72,7 +72,7 @@ void Lowering::run() {
     TypeSwitch<Operation *>(op)
         .Case<LoadOp, StoreOp, MapOp, ReduceOp, TransposeOp, ConvertOp, ItemOp,
               GatherOp, ScatterOp, RearrangeOp, ScanOp, SortOp, PrintOp, SumOp,
-              MmaOp, UpdateOp, ReadOp>([&](auto tileOp) {
+              MmaOp, UpdateOp, ReadOp, CombineOp>([&](auto tileOp) {
           lower(builder, tileOp);
           program.push_back(op);
         })

@@ -99,21 +99,29 @@ void forEachBoxUntil(TileBuilder &builder, Value shared, Value tensor,
   auto getRow = [&](Value offset) {
     return builder.add(first, builder.resize(offset, first.getType()));
   };
-  auto isInside = [&](Value offset) {
+  auto isBeforeEnd = [&](Value offset) {
     return builder.compare(Predicate::slt, getRow(offset), end);
+  };
+  // TMA refuses to store to a negative row.
+  auto isInside = [&](Value offset, int64_t count) {
+    return builder.both(
+        isBeforeEnd(builder.add(offset, count - 1)),
+        isNonNegative(first)
+            ? nullptr
+            : builder.compare(Predicate::sge, getRow(offset), 0));
   };
   auto copyRows = [&](Value offset, int64_t count) {
     copy(getRows(builder, shared, builder.add(getFirstRow(shared), offset),
                  count),
          getRows(builder, tensor,
-                 builder.select(isInside(offset), getRow(offset), outside),
+                 builder.select(isInside(offset, 1), getRow(offset), outside),
                  count));
   };
   auto copyGroup = [&](Value group) {
     Value top = builder.mul(group, groupRows);
     builder.choose(
-        builder.compare(Predicate::eq, isInside(top),
-                        isInside(builder.add(top, groupRows - 1))),
+        builder.compare(Predicate::eq, isBeforeEnd(top),
+                        isInside(top, groupRows)),
         [&] { copyRows(top, groupRows); },
         [&] {
           builder.repeatRolled(groupRows, [&](Value row) {
@@ -122,7 +130,7 @@ void forEachBoxUntil(TileBuilder &builder, Value shared, Value tensor,
         });
   };
   builder.choose(
-      isInside(builder.i32(rows - 1)), [&] { copy(shared, tensor); },
+      isInside(builder.i32(0), rows), [&] { copy(shared, tensor); },
       [&] { builder.repeatRolled(rows / groupRows, copyGroup); });
 }
 

@@ -50,6 +50,9 @@ private:
   mlir::Value isEmpty(TileBuilder &builder, SumOp sum, mlir::Operation *at);
   void markFilled(TileBuilder &builder, SumOp sum);
 
+  // LowerCombines.cpp
+  void lower(TileBuilder &builder, CombineOp op);
+
   // LowerIndexed.cpp
   void lower(TileBuilder &builder, GatherOp op);
   void lower(TileBuilder &builder, ScatterOp op);

@@ -25,7 +25,7 @@ static Layout getSlotsInTmem(const Ring &ring, TileType held, int64_t subTiles,
 }
 
 void RingBuffers::addViews(TileBuilder &builder, const Ring &ring,
-                           size_t position, Value base, int64_t firstColumn) {
+                           size_t position, Value base, int64_t start) {
   for (Transfer *transfer : ring.transfers) {
     if (position >= transfer->sources.size())
       continue;
@@ -35,8 +35,8 @@ void RingBuffers::addViews(TileBuilder &builder, const Ring &ring,
         inTmem ? transfer->getHeldType() : getTileType(source->getResult(0));
     Layout layout = type.getHome().getLayout().getValue();
     if (inTmem)
-      layout = getSlotsInTmem(ring, type, countSubTiles(builder.getKernel()),
-                              firstColumn);
+      layout =
+          getSlotsInTmem(ring, type, countSubTiles(builder.getKernel()), start);
     else
       layout.shard.insert(
           layout.shard.begin(),
@@ -52,6 +52,10 @@ void RingBuffers::addViews(TileBuilder &builder, const Ring &ring,
         builder.view(base, {ring.depth, type.getRows(), type.getColumns()},
                      type.getElementType(),
                      inTmem ? Space::Tmem : Space::Shared, layout, name)};
+    if (!inTmem && start != 0) {
+      ViewOp view = getView(buffers[source].second);
+      view.getOffsetMutable().assign(Builder(view).i32(start));
+    }
   }
 }
 
@@ -75,12 +79,23 @@ RingBuffers::RingBuffers(TileBuilder &builder, const MemoryPlan &plan) {
       tmem = TmemOp::create(builder,
                             std::max<uint64_t>(llvm::PowerOf2Ceil(columns), 32),
                             model.pairing);
-    for (auto [position, size] : llvm::enumerate(ring.sizes))
-      addViews(builder, ring, position,
-               model.isInTmem()
-                   ? tmem
-                   : builder.allocate(Space::Shared, ring.depth * size, 1024),
-               firstColumns.lookup(ring.host ? ring.host : &ring));
+    if (&ring == plan.lender)
+      lent = builder.allocate(
+          Space::Shared,
+          std::max(ring.depth * ring.getSlotSize(), plan.combinedBytes), 1024);
+    int64_t offset = 0;
+    for (auto [position, size] : llvm::enumerate(ring.sizes)) {
+      Value base =
+          model.isInTmem() ? tmem
+          : &ring == plan.lender
+              ? lent
+              : builder.allocate(Space::Shared, ring.depth * size, 1024);
+      addViews(builder, ring, position, base,
+               base == lent
+                   ? offset
+                   : firstColumns.lookup(ring.host ? ring.host : &ring));
+      offset += ring.depth * size;
+    }
   }
 }
 

@@ -18,6 +18,9 @@ public:
     return channels.lookup(transfer.ring);
   }
 
+  /// The start of the memory of the plan's lender.
+  mlir::Value getLentMemory() const { return lent; }
+
   /// Where the result of `source` is, in the slot that `reader` waited for, or
   /// that the producer acquired. A tile with the rows of several dimensions of
   /// the region `model` gets those dimensions.
@@ -26,9 +29,11 @@ public:
                         mlir::Value model = nullptr) const;
 
 private:
+  /// `start` counts from `base`, in bytes or in columns of TMEM.
   void addViews(TileBuilder &builder, const Ring &ring, size_t position,
-                mlir::Value base, int64_t firstColumn);
+                mlir::Value base, int64_t start);
 
+  mlir::Value lent;
   llvm::DenseMap<const Ring *, mlir::Value> channels;
   /// For each source, its channel and a buffer with a leading dimension of
   /// slots.

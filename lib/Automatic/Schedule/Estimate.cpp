@@ -15,6 +15,7 @@
 #include "IR/TileBuilder.h"
 #include "Schedule/Pairs.h"
 #include "Schedule/Rings.h"
+#include "Schedule/SplitSums.h"
 
 #include "tirx/Dialect/IntegerFacts.h"
 
@@ -50,6 +51,7 @@ private:
   Value count(Value value, int64_t usual);
   double timeTransfer(RegionAccessOpInterface access) const;
   Value time(Block &block);
+  Value timeTensors();
 
   KernelOp kernel;
   const Machine &machine;
@@ -69,6 +71,9 @@ Value Estimator::recompute(Value value) {
   if (Value extent = getTileExtent(value)) {
     if (Value known = recompute(extent))
       result = builder.floorDiv(known, 2);
+  } else if (auto id = dyn_cast_if_present<IdOp>(op);
+             id && id.getKind() == IdKind::ClusterRank) {
+    result = builder.i32(0);
   } else if (isa_and_present<ScalarParamOp>(op)) {
     result = value.getType().isInteger() ? value : nullptr;
   } else if (op && isLaunchOp(op) &&
@@ -142,6 +147,14 @@ Value Estimator::time(Block &block) {
       if (TileType type = getTileType(access.getTile());
           type.isIn(Space::Shared))
         filled += static_cast<double>(type.getBytes());
+    } else if (auto combine = dyn_cast<CombineOp>(op)) {
+      // Measured on an H100, with the later start of a cluster.
+      constexpr double latency = 1500;
+      constexpr double bytesPerCycle = 24;
+      nested = builder.add(
+          nested,
+          wide(latency + static_cast<double>(combine.getReceivedBytes()) /
+                             bytesPerCycle));
     } else if (auto indexed = dyn_cast<IndexedAccessOpInterface>(op)) {
       transfers +=
           static_cast<double>(getTileType(indexed.getTile()).getBytes()) /
@@ -168,6 +181,34 @@ Value Estimator::time(Block &block) {
       waits = static_cast<double>(machine.copies.latency) /
               static_cast<double>(*depth);
   return builder.add(nested, wide(std::max({busy, transfers, waits})));
+}
+
+/// The cycles to move each tensor that is accessed by regions, once.
+Value Estimator::timeTensors() {
+  // Such a tensor is most likely touched only in part.
+  constexpr int64_t mostBytes = int64_t{1} << 31;
+  SetVector<ViewOp> tensors;
+  kernel.walk([&](RegionAccessOpInterface access) {
+    tensors.insert(getView(access.getSlice()));
+  });
+  Value total = wide(0);
+  for (ViewOp tensor : tensors) {
+    Value bytes = builder.constant(builder.getI64Type(),
+                                   tensor.getType().getElementBits() / 8);
+    auto size = tensor.getSizes().begin();
+    for (int64_t extent : tensor.getType().getShape())
+      bytes = builder.min(
+          builder.mul(bytes,
+                      ShapedType::isDynamic(extent)
+                          ? count(*size++, 1)
+                          : builder.constant(bytes.getType(),
+                                             std::min(extent, mostBytes))),
+          builder.constant(bytes.getType(), mostBytes));
+    total = builder.add(total, bytes);
+  }
+  return builder.floorDiv(
+      total,
+      std::llround(machine.memoryRate * static_cast<double>(machine.sms)));
 }
 
 Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
@@ -212,18 +253,41 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
                                    ? builder.mul(ceilDiv(length, wide(2)), 2)
                                    : length);
   }
-  Value rounds = ceilDiv(tiles, wide(static_cast<double>(machine.sms)));
-  if (!paired)
-    return builder.mul(rounds, tile);
-  return builder.add(
-      builder.add(tile, wide(pairCycles)),
-      builder.mul(builder.add(rounds, -1), scale(tile, pairFactor)));
+  Value rounds = ceilDiv(
+      tiles, builder.constant(builder.getI64Type(),
+                              machine.countClusters(
+                                  loop ? loop.getSplit().value_or(1) : 1)));
+  Value busiest = !paired ? builder.mul(rounds, tile)
+                          : builder.add(builder.add(tile, wide(pairCycles)),
+                                        builder.mul(builder.add(rounds, -1),
+                                                    scale(tile, pairFactor)));
+  // The lesser of the two limits is never hidden in full.
+  constexpr double unhidden = 0.25;
+  Value memory = timeTensors();
+  return builder.add(builder.createOrFold<arith::MaxSIOp>(busiest, memory),
+                     scale(builder.min(busiest, memory), unhidden));
+}
+
+SmallVector<int> listSplits(KernelOp kernel) {
+  auto loops = kernel.getOps<LoopOp>();
+  LoopOp loop = loops.empty() ? nullptr : *loops.begin();
+  if (!loop || loop.getSplit() || !findSplitObstacle(loop).empty())
+    return {};
+  int64_t tiles = 1;
+  for (Value extent : loop.getExtents())
+    tiles =
+        std::min<int64_t>(tiles * getConstant(extent).value_or(1), INT32_MAX);
+  return llvm::filter_to_vector(std::array{2, 3, 4, 6, 8}, [&](int ctas) {
+    return tiles <= Machine::of(kernel).countClusters(ctas);
+  });
 }
 
 Value estimateCycles(KernelOp kernel, const EstimateOptions &options) {
   auto loops = kernel.getOps<LoopOp>();
   LoopOp loop = loops.empty() ? nullptr : *loops.begin();
   getTeam(kernel).setSharesSm(sharesSm(kernel));
+  if (loop)
+    splitSums(loop, options.cluster);
   std::optional<unsigned> paired;
   if (loop && (options.cluster != 0 ? options.cluster
                                     : loop.getCluster().value_or(1)) == 2)

@@ -91,6 +91,16 @@ private:
 };
 } // namespace
 
+/// Whether `next` is a vector that can come and go with the tiles of `earlier`.
+static bool canRideAlong(const Transfer &next, const Transfer &earlier) {
+  Operation *load = next.sources.front();
+  return next.isStreamed() && earlier.isStreamed() &&
+         next.loop == earlier.loop &&
+         llvm::is_contained(getTileType(load->getResult(0)).getShape(), 1) &&
+         next.byCompute && earlier.byCompute && !earlier.byIssuer &&
+         !next.byIssuer && load->isBeforeInBlock(earlier.byCompute.first);
+}
+
 void Planner::addTransfer(Operation *source) {
   Transfer transfer{{source}, Actor::Compute};
   if (auto sum = dyn_cast<SumOp>(source)) {
@@ -114,9 +124,14 @@ void Planner::addTransfer(Operation *source) {
   for (Transfer &earlier : plan.transfers) {
     if (transfer.producer == Actor::Compute ||
         earlier.producer != transfer.producer ||
-        earlier.byIssuer != transfer.byIssuer ||
-        earlier.byCompute != transfer.byCompute)
+        !(canRideAlong(transfer, earlier) ||
+          (earlier.byIssuer == transfer.byIssuer &&
+           earlier.byCompute == transfer.byCompute)))
       continue;
+    if (transfer.byCompute)
+      for (Operation *read :
+           {transfer.byCompute.first, transfer.byCompute.last})
+        earlier.byCompute.add(source->getBlock(), read);
     earlier.sources.push_back(source);
     earlier.pairing = std::max(earlier.pairing, transfer.pairing);
     return;
@@ -170,6 +185,7 @@ void Planner::formRings(bool frugalShared, bool frugalTmem) {
       const Transfer &model = ring.getModel();
       return model.producer == transfer.producer &&
              model.isInTmem() == transfer.isInTmem() &&
+             (plan.combinedBytes == 0 || model.loop == transfer.loop) &&
              model.pairing == transfer.pairing &&
              !model.byIssuer == !transfer.byIssuer &&
              !model.byCompute == !transfer.byCompute &&
@@ -191,6 +207,12 @@ void Planner::formRings(bool frugalShared, bool frugalTmem) {
       room = std::max(room, size);
     transfer.ring = &ring;
   }
+  plan.lender = nullptr;
+  for (const Ring &ring : plan.rings)
+    if (scf::ForOp loop = ring.getModel().loop;
+        plan.combinedBytes != 0 && loop && contains<MmaOp>(loop) &&
+        (!plan.lender || ring.getSlotSize() > plan.lender->getSlotSize()))
+      plan.lender = &ring;
 }
 
 /// An operand may overwrite a sum that has been read, and the next sum may
@@ -244,7 +266,8 @@ bool Planner::fits(bool tmem) const {
       tmem ? 0 : llvm::alignTo(plan.scratchBytes, slotAlignment) + padding;
   for (const Ring &ring : plan.rings) {
     if (ring.getModel().isInTmem() == tmem && !ring.host)
-      used += ring.depth * ring.getSlotSize();
+      used += std::max(ring.depth * ring.getSlotSize(),
+                       &ring == plan.lender ? plan.combinedBytes : 0);
     if (!tmem)
       used += (ring.depth + 2) * barrierBytes * countSubTiles(kernel);
   }
@@ -370,6 +393,8 @@ void Planner::run() {
         (isa<SumOp>(op) && unit.accumulator == Space::Tmem))
       addTransfer(op);
     plan.scratchBytes = std::max(plan.scratchBytes, getScratchBytes(op));
+    if (auto combine = dyn_cast<CombineOp>(op))
+      plan.combinedBytes = combine.getReceivedBytes();
     if (auto store = dyn_cast<StoreOp>(op);
         store && store.getDispatch() == "tma")
       plan.stagedStores[store] = 1;

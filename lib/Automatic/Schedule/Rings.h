@@ -85,6 +85,10 @@ struct MemoryPlan {
   llvm::MapVector<mlir::Operation *, int64_t> stagedStores;
   /// One buffer serves all exchanges among the compute warps in turn.
   int64_t scratchBytes = 0;
+  /// What a `tile.combine` receives, and the ring whose memory it takes for
+  /// that.
+  int64_t combinedBytes = 0;
+  const Ring *lender = nullptr;
 };
 
 } // namespace tirx::tile

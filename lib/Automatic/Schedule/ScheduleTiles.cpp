@@ -251,6 +251,8 @@ enum class Dealing : uint8_t { OneEach, InRounds, ByStealing };
 } // namespace
 
 static Dealing chooseDealing(KernelOp kernel, LoopOp loop) {
+  if (loop.getSplit() > 1U)
+    return Dealing::OneEach;
   bool isCounted = llvm::all_of(loop.getExtents(), isLaunchValue);
   if (loop.getSteal() && isCounted && Machine::of(kernel).stealsTasks)
     return Dealing::ByStealing;
@@ -266,7 +268,8 @@ static Dealing chooseDealing(KernelOp kernel, LoopOp loop) {
 
 static void describe(LoopOp loop, Dealing dealing, bool fillsRounds,
                      int64_t band, bool folds) {
-  std::string text = dealing == Dealing::OneEach ? "a CTA for each tile"
+  std::string text = loop.getSplit() > 1U          ? "a cluster for each tile"
+                     : dealing == Dealing::OneEach ? "a CTA for each tile"
                      : fillsRounds
                          ? "persistent, on as few SMs as take no more rounds"
                      : dealing == Dealing::InRounds
@@ -301,7 +304,7 @@ static void schedule(KernelOp kernel, LoopOp loop,
   CountBuilder builder(loop);
   requireCountable(builder, loop);
   Dealing dealing = chooseDealing(kernel, loop);
-  int64_t size = paired ? 2 : 1;
+  int64_t size = paired ? 2 : loop.getSplit().value_or(1);
   auto halve = [&](Value count) {
     return builder.floorDiv(builder.add(count, 1), 2);
   };
@@ -348,7 +351,8 @@ static void schedule(KernelOp kernel, LoopOp loop,
     task = builder.min(task, builder.i32(*count - 1));
 
   // One wave of 128 x 256 tiles then covers a square.
-  int64_t band = loop.getBand().value_or(dealing == Dealing::OneEach ? 1 : 16);
+  int64_t band = loop.getBand().value_or(
+      dealing == Dealing::OneEach && loop.getSplit() <= 1U ? 1 : 16);
   if (paired && *paired + 2 == extents.size())
     band = llvm::divideCeilSigned(band, 2);
   band = extents.size() < 2 ? 1 : band;

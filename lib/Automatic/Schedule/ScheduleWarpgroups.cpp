@@ -125,7 +125,7 @@ struct ScheduleWarpgroupsPass
     if (warpgroups > 1)
       llvm::for_each(collect<scf::ForOp>(kernel), scheduleTurns);
     if (auto last = dyn_cast<scf::ForOp>(products.back()->getParentOp());
-        last && warpgroups == 2)
+        last && warpgroups == 2 && !contains<CombineOp>(kernel))
       scheduleLead(last, plan);
     if (auto first = dyn_cast<scf::ForOp>(products.front()->getParentOp());
         first && pipeline)

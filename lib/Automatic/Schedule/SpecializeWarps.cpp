@@ -228,14 +228,14 @@ void Specializer::run() {
   if (warpgroups > 1 && !sharesSm) {
     int64_t atEntry =
         kernel.getTarget().registersPerCta / kernel.getNumThreads() / 8 * 8;
-    // The descriptors of several products overflow the uniform registers, so
-    // their issuer also gets what the tiles leave.
-    helperRegisters = issuesMany || actors.contains(Actor::Copier) ? 56
-                      : warpgroups == 2                            ? 40
-                                                                   : 32;
+    // The descriptors of several products overflow the uniform registers, and a
+    // copier has many loads in flight, so those also get what the tiles leave.
+    bool needsMore = issuesMany || actors.contains(Actor::Copier);
+    helperRegisters = needsMore ? 56 : warpgroups == 2 ? 40 : 32;
     if (std::optional<int64_t> tiles = getTeam(kernel).getTileRegisters();
-        tiles && issuesMany) {
-      constexpr int64_t besideTiles = 64;
+        tiles && needsMore) {
+      // A result and its cast are both live for a while.
+      int64_t besideTiles = issuesMany ? 64 : 88;
       int64_t needed = std::max(*tiles + besideTiles, atEntry + 8);
       helperRegisters =
           std::max(helperRegisters,
