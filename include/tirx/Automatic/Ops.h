@@ -33,9 +33,11 @@ MapOp createMap(
                                    mlir::Value column)>
         body);
 
-/// Clones the body of a map, a reduction or a scan, and returns what it yields.
+/// Clones the body of a map, a reduction or a scan, and returns what it yields,
+/// or else the copy of `wanted`.
 mlir::Value inlineBody(mlir::OpBuilder &builder, mlir::Block &body,
-                       mlir::ValueRange arguments);
+                       mlir::ValueRange arguments,
+                       mlir::Value wanted = nullptr);
 
 /// Whether the body of `op` is a function of elements.
 inline bool worksOnElements(mlir::Operation *op) {

@@ -24,18 +24,21 @@ def Tile_MmaOp : Tile_Op<"mma"> {
   let summary = "Adds a product to an accumulator, as `tile.matmul` does";
   let description = [{
     With `promoted`, the tensor cores sum at most that much of K at a time, from
-    zero, and the compute warps add each part to the accumulator.
+    zero, and the compute warps add each part to the accumulator, times the
+    column `scale` if there is one.
 
     Warpgroups start the products from one that `takes_turn` to the next that
     `passes_turn` one after the other.
   }];
   let arguments = (ins Tile_SumType:$sum, Tile_TileType:$a, Tile_TileType:$b,
+                       Optional<Tile_TileType>:$scale,
                        UnitAttr:$trans_a, UnitAttr:$trans_b,
                        OptionalAttr<I64Attr>:$promoted, UnitAttr:$takes_turn,
                        UnitAttr:$passes_turn, UnitAttr:$unsigned_a,
                        UnitAttr:$unsigned_b);
   let assemblyFormat = [{
     $sum `,` $a `,` $b attr-dict `:` qualified(type($a)) `,` qualified(type($b))
+    (`times` $scale^ `:` qualified(type($scale)))?
   }];
   let extraClassDeclaration = [{
     int64_t getDepth() { return getA().getType().getShape()[!getTransA()]; }

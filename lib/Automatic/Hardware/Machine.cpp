@@ -54,7 +54,7 @@ static constexpr Machine hopper{.arch = h100.arch,
                                 .stealsTasks = false,
                                 .sms = h100.sms,
                                 .memoryRate = getMemoryRate(h100),
-                                .cacheRate = h100.cacheRate,
+                                .cacheRate = 64,
                                 .unalignedCacheRate = 25.6,
                                 .specialRate = h100.specialRate};
 
@@ -87,7 +87,7 @@ const Machine &Machine::of(KernelOp kernel) {
 
 int64_t Machine::countClusters(int64_t size) const {
   // A cluster lies within a GPC. Those differ in size, from chip to chip too.
-  constexpr double usableShare = 0.97;
+  constexpr double usableShare = 0.91;
   return size <= 2
              ? sms / size
              : static_cast<int64_t>(static_cast<double>(sms) * usableShare) /

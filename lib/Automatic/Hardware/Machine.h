@@ -88,7 +88,8 @@ struct Machine {
   bool stealsTasks;
   /// Of the usual chip. Only estimates use it; a launch asks the GPU.
   int64_t sms;
-  /// Bytes in a cycle from memory, and from L2, while all SMs load.
+  /// Bytes in a cycle from memory, and from L2, while all SMs load the
+  /// operands of a product.
   double memoryRate;
   double cacheRate;
   /// The same from L2 for rows that straddle its sectors of 32 bytes.

@@ -69,12 +69,14 @@ MapOp createMap(OpBuilder &builder, Location loc, TileType type,
   return map;
 }
 
-Value inlineBody(OpBuilder &builder, Block &body, ValueRange arguments) {
+Value inlineBody(OpBuilder &builder, Block &body, ValueRange arguments,
+                 Value wanted) {
   IRMapping mapping;
   mapping.map(body.getArguments(), arguments);
   for (Operation &op : body.without_terminator())
     builder.clone(op, mapping);
-  return mapping.lookupOrDefault(body.getTerminator()->getOperand(0));
+  return mapping.lookupOrDefault(wanted ? wanted
+                                        : body.getTerminator()->getOperand(0));
 }
 
 std::optional<Actor> getFetcher(Operation *op) {

@@ -41,6 +41,8 @@ LogicalResult MmaOp::verify() {
     return emitOpError("has operands that differ in K");
   if (static_cast<int64_t>(getPromoted().value_or(1)) < 1)
     return emitOpError("must promote a positive part of K");
+  if (getScale() && !getPromoted())
+    return emitOpError("has a scale, which only a promoted product can");
   return verifyAccumulator(*this, getSum());
 }
 

@@ -76,7 +76,7 @@ bool Resolver::isByColumns(MmaOp product) const {
 /// At most A, as it is, can come from registers, and only whole rows of it.
 bool Resolver::mustBeShared(OpOperand &use) const {
   auto mma = dyn_cast<MmaOp>(use.getOwner());
-  return mma &&
+  return mma && use.get() != mma.getScale() &&
          (&use == &mma.getBMutable() || mma.getTransA() || isByColumns(mma) ||
           !unit.getFormat(mma.getA().getType()).takesRegisters);
 }

@@ -25,7 +25,8 @@ Lowering::Lowering(TileBuilder &builder, const MemoryPlan &plan)
       subTiles(kernel), prologue(builder) {
   for (auto [store, slots] : plan.stagedStores) {
     builder.setLoc(store->getLoc());
-    stagedStores.try_emplace(store, builder, cast<StoreOp>(store), slots);
+    stagedStores.try_emplace(store, builder, cast<StoreOp>(store), slots,
+                             plan.panelRowBytes);
   }
   if (plan.scratchBytes != 0)
     scratch = builder.allocate(Space::Shared, plan.scratchBytes, 1024);

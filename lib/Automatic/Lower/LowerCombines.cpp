@@ -21,11 +21,12 @@ static constexpr int64_t vectorSize = CombineOp::vectorBytes / 4;
 namespace {
 /// Where a warp's registers go in its owner's shared memory.
 struct Inbox {
-  /// For the `sender`th CTA after the owner, and this lane's `vector`.
-  SmallVector<Value> locate(TileBuilder &builder, Value sender, int64_t vector,
-                            int64_t element = 0) const {
-    return {sender, slot, builder.i32(vector), builder.id(IdKind::Lane),
-            builder.i32(element)};
+  /// This lane's `vector` from the `sender`th CTA after the owner.
+  Value locate(TileBuilder &builder, Value sender, int64_t vector) const {
+    return AddressOfOp::create(
+        builder, getAddressType(builder.getContext(), Space::Shared), buffer,
+        ValueRange{sender, slot, builder.i32(vector), builder.id(IdKind::Lane),
+                   builder.i32(0)});
   }
 
   Value buffer;
@@ -36,12 +37,7 @@ struct Inbox {
 static void send(TileBuilder &builder, const Inbox &inbox,
                  ArrayRef<Value> words, Value sender, Value owner,
                  Value barrier) {
-  Value first =
-      inCta(builder,
-            AddressOfOp::create(
-                builder, getAddressType(builder.getContext(), Space::Shared),
-                inbox.buffer, inbox.locate(builder, sender, 0)),
-            owner);
+  Value first = inCta(builder, inbox.locate(builder, sender, 0), owner);
   barrier = inCta(builder, barrier, owner);
   for (int64_t index = 0; index < std::ssize(words); index += vectorSize) {
     SmallVector<Value> operands{
@@ -56,13 +52,16 @@ static void send(TileBuilder &builder, const Inbox &inbox,
 static void addReceived(TileBuilder &builder, const Inbox &inbox, Value sender,
                         ArrayRef<Value> totals) {
   int64_t index = 0;
+  SmallVector<Value> words;
   for (Value total : totals) {
     SmallVector<Value> sums = readRegisters(builder, total);
     for (Value &sum : sums) {
-      Value word =
-          tirx::LoadOp::create(builder, builder.getI32Type(), inbox.buffer,
-                               inbox.locate(builder, sender, index / vectorSize,
-                                            index % vectorSize));
+      if (index % vectorSize == 0)
+        words = builder.unpack(LLVM::LoadOp::create(
+            builder, VectorType::get(vectorSize, builder.getI32Type()),
+            inbox.locate(builder, sender, index / vectorSize),
+            CombineOp::vectorBytes));
+      Value word = words[index % vectorSize];
       ++index;
       sum = sum.getType().isInteger()
                 ? builder.add(sum, word)

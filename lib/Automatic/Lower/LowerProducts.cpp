@@ -163,8 +163,16 @@ void Lowering::multiplyPromoted(TileBuilder &builder, MmaOp op) {
                                 {builder.i32(row), builder.i32(column)});
     // Were the additions to sink below the next product, two parts would be
     // live.
-    builder.map(block, {block, part}, [&](ValueRange elements) {
-      return builder.ptx("add.f32 $0, $1, $2;", elements, builder.getF32Type())
+    SmallVector<Value> inputs{part, block};
+    if (op.getScale())
+      inputs.push_back(builder.slice(
+          Share::of(builder, getRegisters(op.getScale())).registers,
+          {unit.rowStep, 1}, builder.i32(row)));
+    builder.map(block, inputs, [&](ValueRange elements) {
+      return builder
+          .ptx(op.getScale() ? "fma.rn.f32 $0, $1, $3, $2;"
+                             : "add.f32 $0, $2, $1;",
+               elements, builder.getF32Type())
           .getResult(0);
     });
   };

@@ -58,12 +58,13 @@ static scf::ForOp findSendingLoop(StoreOp store) {
                         });
 }
 
-StagedStore::StagedStore(TileBuilder &builder, StoreOp store, int64_t slots)
+StagedStore::StagedStore(TileBuilder &builder, StoreOp store, int64_t slots,
+                         unsigned mostRowBytes)
     : store(store),
       loop(store.getDeferred() ? findSendingLoop(store) : nullptr),
       box(store.getTarget().getType().getShape()) {
   TileType type = getShareType(store.getValue().getType());
-  unsigned rowBytes = getRowBytes(type);
+  unsigned rowBytes = getRowBytes(type, mostRowBytes);
   SmallVector<int64_t> shape{slots, type.getRows(),
                              rowBytes * 8 / type.getElementBits()};
   panels = type.getColumns() / shape.back();

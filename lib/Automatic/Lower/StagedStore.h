@@ -11,8 +11,10 @@ namespace tirx::tile {
 /// time. Each warp sends its own rows, so no warp waits for another.
 class StagedStore {
 public:
-  /// Declares shared memory for `slots` panels.
-  StagedStore(TileBuilder &builder, StoreOp store, int64_t slots);
+  /// Declares shared memory for `slots` panels, with rows of up to
+  /// `mostRowBytes`.
+  StagedStore(TileBuilder &builder, StoreOp store, int64_t slots,
+              unsigned mostRowBytes);
 
   /// Emits the store of `tile`. `prologue` builds declarations.
   void emit(mlir::Value tile, TileBuilder &prologue);

@@ -13,6 +13,7 @@
 #include "Analysis/Chains.h"
 #include "Analysis/Dataflow.h"
 #include "Hardware/Machine.h"
+#include "Prepare/ScaledProducts.h"
 #include "Prepare/Selects.h"
 #include "Prepare/Updates.h"
 
@@ -68,7 +69,7 @@ static IntegerAttr choosePromotion(MatmulOp product, bool startsSum) {
 }
 
 static LogicalResult form(Value initial, Operation *start, Chain &chain,
-                          bool inTmem) {
+                          bool inTmem, ProductScales &scales) {
   Value last = chain.values.back();
   bool fromZero = getZeroFill(initial) != nullptr;
   if (failed(
@@ -103,9 +104,14 @@ static LogicalResult form(Value initial, Operation *start, Chain &chain,
     replaceByUpdate(*update, sum);
   for (MatmulOp product : chain.products) {
     Builder at(product);
-    MmaOp::create(at, sum, product.getA(), product.getB(), product.getTransA(),
-                  product.getTransB(),
-                  choosePromotion(product, fromZero && product == start),
+    Value scale = scales.lookup(product);
+    scales.erase(product);
+    IntegerAttr promoted =
+        choosePromotion(product, fromZero && product == start);
+    if (scale && !promoted)
+      promoted = at.getI64IntegerAttr(product.getDepth());
+    MmaOp::create(at, sum, product.getA(), product.getB(), scale,
+                  product.getTransA(), product.getTransB(), promoted,
                   /*takes_turn=*/false, /*passes_turn=*/false,
                   product.getUnsignedA(), product.getUnsignedB());
     product.replaceAllUsesWith(product.getC());
@@ -115,14 +121,15 @@ static LogicalResult form(Value initial, Operation *start, Chain &chain,
 }
 
 /// Finds the first chain, so the outermost, that has a product.
-static WalkResult formFirst(KernelOp kernel, LogicalResult &status) {
+static WalkResult formFirst(KernelOp kernel, ProductScales &scales,
+                            LogicalResult &status) {
   bool inTmem = Machine::of(kernel).products.accumulator == Space::Tmem;
   return kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
     for (OpOperand &use : op->getOpOperands()) {
       std::optional<Chain> chain = Chain::find(use);
       if (!chain)
         continue;
-      status = form(use.get(), op, *chain, inTmem);
+      status = form(use.get(), op, *chain, inTmem, scales);
       return WalkResult::interrupt();
     }
     return WalkResult::advance();
@@ -136,7 +143,9 @@ struct FormAccumulatorsPass : impl::FormAccumulatorsBase<FormAccumulatorsPass> {
     if (!contains<MatmulOp>(kernel))
       return;
     LogicalResult status = success();
-    while (succeeded(status) && formFirst(kernel, status).wasInterrupted())
+    ProductScales scales = foldScales(kernel);
+    while (succeeded(status) &&
+           formFirst(kernel, scales, status).wasInterrupted())
       continue;
     if (failed(status))
       return signalPassFailure();

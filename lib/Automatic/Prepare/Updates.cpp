@@ -82,11 +82,7 @@ static Value findChanges(Builder &builder, MapOp map, unsigned position,
         SmallVector<Value> arguments(elements);
         arguments.insert(arguments.begin() + position,
                          builder.zero(map.getType().getElementType()));
-        IRMapping mapping;
-        mapping.map(body.getArguments(), arguments);
-        for (Operation &op : body.without_terminator())
-          builder.clone(op, mapping);
-        Value value = mapping.lookupOrDefault(exemption->value);
+        Value value = inlineBody(builder, body, arguments, exemption->value);
         Value neutral = arith::ConstantOp::create(builder, exemption->neutral);
         if (value.getType().isInteger())
           return builder.compare(Builder::Predicate::ne, value, neutral);

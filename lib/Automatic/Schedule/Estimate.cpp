@@ -11,6 +11,7 @@
 
 #include "Analysis/Coordinates.h"
 #include "Analysis/Registers.h"
+#include "Hardware/BulkCopy.h"
 #include "Hardware/Work.h"
 #include "IR/TileBuilder.h"
 #include "Schedule/Pairs.h"
@@ -51,6 +52,8 @@ private:
   Value count(Value value, int64_t usual);
   double timeTransfer(RegionAccessOpInterface access) const;
   Value time(Block &block);
+  double findHiddenWork(Block &block) const;
+  Value timeMissingRows(RegionAccessOpInterface access);
   Value timeTensors();
 
   KernelOp kernel;
@@ -58,6 +61,10 @@ private:
   const MemoryPlan &plan;
   TileBuilder builder;
   DenseMap<Value, Value> recomputed;
+  /// The SMs that have work.
+  Value active;
+  /// What a tile takes once its loads have ended.
+  double tail = 0;
 };
 } // namespace
 
@@ -111,6 +118,36 @@ double Estimator::timeTransfer(RegionAccessOpInterface access) const {
                             : 0);
 }
 
+/// The cycles for TMA to fill a tile that has more rows than its tensor.
+Value Estimator::timeMissingRows(RegionAccessOpInterface access) {
+  // Measured on an H200, for all SMs together.
+  constexpr int64_t rowsPerCycle = 9;
+  ArrayRef<int64_t> box = access.getBox();
+  if (getFetcher(access) != Actor::Loader || squeeze(box).size() != 2)
+    return wide(0);
+  size_t rows = getRowDimension(box);
+  Value extent =
+      count(getExtents(builder, getView(access.getSlice()))[rows], box[rows]);
+  Value missing = builder.createOrFold<arith::MaxSIOp>(
+      builder.sub(builder.constant(extent.getType(), box[rows]), extent),
+      wide(0));
+  return builder.floorDiv(builder.mul(missing, active), rowsPerCycle);
+}
+
+/// How much of an epilogue the lead of one warpgroup hides, in cycles.
+double Estimator::findHiddenWork(Block &block) const {
+  auto loops = block.getOps<scf::ForOp>();
+  if (loops.empty() || getComputeWarpgroups(kernel) != 2 ||
+      !machine.products.blocksCompute())
+    return 0;
+  scf::ForOp loop = *loops.begin();
+  Work step = Work::of(loop);
+  return step.inRegisters() != 0
+             ? 0
+             : step.tensor * static_cast<double>(
+                                 plan.getDepthOfSteps(loop).value_or(1) - 1);
+}
+
 Value Estimator::time(Block &block) {
   // The trips of a loop whose bounds come from memory.
   constexpr int64_t usualTrips = 16;
@@ -121,6 +158,7 @@ Value Estimator::time(Block &block) {
   Work work;
   double transfers = 0;
   double filled = 0;
+  Value missing = wide(0);
   for (Operation &op : block) {
     if (auto loop = dyn_cast<scf::ForOp>(op)) {
       Value trips = wide(usualTrips);
@@ -144,17 +182,16 @@ Value Estimator::time(Block &block) {
           nested, builder.mul(longest, isa<scf::IfOp>(op) ? 1 : usualTrips));
     } else if (auto access = dyn_cast<RegionAccessOpInterface>(op)) {
       transfers += timeTransfer(access);
+      missing = builder.add(missing, timeMissingRows(access));
       if (TileType type = getTileType(access.getTile());
           type.isIn(Space::Shared))
         filled += static_cast<double>(type.getBytes());
     } else if (auto combine = dyn_cast<CombineOp>(op)) {
       // Measured on an H100, with the later start of a cluster.
-      constexpr double latency = 1500;
-      constexpr double bytesPerCycle = 24;
-      nested = builder.add(
-          nested,
-          wide(latency + static_cast<double>(combine.getReceivedBytes()) /
-                             bytesPerCycle));
+      constexpr double latency = 2000;
+      constexpr double bytesPerCycle = 20;
+      tail = latency +
+             static_cast<double>(combine.getReceivedBytes()) / bytesPerCycle;
     } else if (auto indexed = dyn_cast<IndexedAccessOpInterface>(op)) {
       transfers +=
           static_cast<double>(getTileType(indexed.getTile()).getBytes()) /
@@ -168,8 +205,22 @@ Value Estimator::time(Block &block) {
   bool overlaps =
       getComputeWarpgroups(kernel) > 1 || !machine.products.blocksCompute();
   double tensor = work.tensor == 0 ? 0 : work.tensor + filled / bytesPerStall;
-  double busy = overlaps ? std::max(tensor, work.inRegisters())
-                         : tensor + work.inRegisters();
+  // Measured on an H100, for accumulators with more than 128 rows.
+  constexpr double tallFactor = 1.08;
+  if (!getTeam(kernel).getSubTiles() &&
+      llvm::any_of(block.getOps<MmaOp>(), [](MmaOp product) {
+        return product.getAccumulator().getRead().getType().getRows() > 128;
+      }))
+    tensor *= tallFactor;
+  double inRegisters =
+      std::max(work.inRegisters() - findHiddenWork(block), 0.0);
+  // The warps stand still for this long in each step that waits for products.
+  constexpr double stepCycles = 230;
+  if (work.tensor != 0 && machine.products.blocksCompute())
+    inRegisters += stepCycles;
+  double busy = overlaps || work.inRegisters() == 0
+                    ? std::max(tensor, inRegisters)
+                    : tensor + inRegisters;
   // Warpgroups in step use the exponential unit and the other lanes by turns.
   if (!machine.products.blocksCompute() && !getTeam(kernel).getSubTiles() &&
       work.tensor != 0)
@@ -180,7 +231,9 @@ Value Estimator::time(Block &block) {
     if (std::optional<int64_t> depth = plan.getDepthOfSteps(loop))
       waits = static_cast<double>(machine.copies.latency) /
               static_cast<double>(*depth);
-  return builder.add(nested, wide(std::max({busy, transfers, waits})));
+  return builder.add(nested,
+                     builder.createOrFold<arith::MaxSIOp>(
+                         wide(std::max({busy, transfers, waits})), missing));
 }
 
 /// The cycles to move each tensor that is accessed by regions, once.
@@ -213,30 +266,19 @@ Value Estimator::timeTensors() {
 
 Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
   // Measured on an H100: what a CTA spends on each tile beside its statements,
-  // the later start of a pair, what a pair gains in L2 once the first tiles
-  // have gone, and the cost of accumulators with more than 128 rows.
+  // the later start of a pair, and what a pair gains in L2 once the first tiles
+  // have gone. A CTA that works in registers between products holds up its
+  // partner.
   constexpr double tileCycles = 100;
   constexpr double pairCycles = 200;
-  constexpr double pairFactor = 0.99;
-  constexpr double tallFactor = 1.08;
+  bool interleaves =
+      llvm::any_of(collect<Operation *>(kernel), [](Operation *op) {
+        auto product = dyn_cast<MmaOp>(op);
+        return (isa<ReadOp>(op) || (product && product.getScale())) &&
+               getPipelinedLoop(op);
+      });
+  double pairFactor = interleaves ? 1.1 : 0.99;
   constexpr int64_t usualExtent = 64;
-
-  Value tile = builder.add(time(loop ? *loop.getBody() : *kernel.getBody()),
-                           wide(tileCycles));
-  int64_t warpgroups = getComputeWarpgroups(kernel);
-  double factor = !getTeam(kernel).getSubTiles() &&
-                          llvm::any_of(collect<ReadOp>(kernel),
-                                       [](ReadOp read) {
-                                         return read.getType().getRows() > 128;
-                                       })
-                      ? tallFactor
-                      : 1;
-  // Each register that spills is read and written in every step.
-  auto room = static_cast<double>(getTileRegisters(warpgroups));
-  if (auto excess = static_cast<double>(countPeakRegisters(kernel)) - room;
-      excess > 0)
-    factor *= 2 + excess / room;
-  tile = scale(tile, factor);
 
   SmallVector<Value> extents;
   if (loop)
@@ -244,28 +286,42 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
   for (GridOp grid : kernel.getOps<GridOp>())
     extents = grid->getOperands();
   Value tiles = wide(1);
+  Value overhead = wide(tileCycles);
   for (auto [dimension, extent] : llvm::enumerate(extents)) {
     Value length = count(extent, usualExtent);
     // A tie goes to a single row or column of tiles, as that shares only one
     // operand.
-    tile = builder.add(tile, builder.min(length, wide(2)));
+    overhead = builder.add(overhead, builder.min(length, wide(2)));
     tiles = builder.mul(tiles, dimension == paired
                                    ? builder.mul(ceilDiv(length, wide(2)), 2)
                                    : length);
   }
-  Value rounds = ceilDiv(
-      tiles, builder.constant(builder.getI64Type(),
-                              machine.countClusters(
-                                  loop ? loop.getSplit().value_or(1) : 1)));
-  Value busiest = !paired ? builder.mul(rounds, tile)
-                          : builder.add(builder.add(tile, wide(pairCycles)),
-                                        builder.mul(builder.add(rounds, -1),
-                                                    scale(tile, pairFactor)));
+  int64_t split = loop ? loop.getSplit().value_or(1) : 1;
+  Value clusters =
+      builder.constant(tiles.getType(), machine.countClusters(split));
+  Value rounds = ceilDiv(tiles, clusters);
+  active = builder.mul(builder.min(tiles, clusters), split);
+
+  Value tile =
+      builder.add(time(loop ? *loop.getBody() : *kernel.getBody()), overhead);
+  // Each register that spills is read and written in every step.
+  auto room =
+      static_cast<double>(getTileRegisters(getComputeWarpgroups(kernel)));
+  if (auto excess = static_cast<double>(countPeakRegisters(kernel)) - room;
+      excess > 0)
+    tile = scale(tile, 2 + excess / room);
+  Value busiest = builder.mul(rounds, tile);
+  if (paired)
+    busiest = builder.add(
+        builder.add(tile, wide(pairCycles)),
+        builder.mul(builder.add(rounds, -1), scale(tile, pairFactor)));
   // The lesser of the two limits is never hidden in full.
   constexpr double unhidden = 0.25;
   Value memory = timeTensors();
-  return builder.add(builder.createOrFold<arith::MaxSIOp>(busiest, memory),
-                     scale(builder.min(busiest, memory), unhidden));
+  return builder.add(
+      builder.add(builder.createOrFold<arith::MaxSIOp>(busiest, memory),
+                  scale(builder.min(busiest, memory), unhidden)),
+      builder.mul(rounds, wide(tail)));
 }
 
 SmallVector<int> listSplits(KernelOp kernel) {
@@ -277,7 +333,7 @@ SmallVector<int> listSplits(KernelOp kernel) {
   for (Value extent : loop.getExtents())
     tiles =
         std::min<int64_t>(tiles * getConstant(extent).value_or(1), INT32_MAX);
-  return llvm::filter_to_vector(std::array{2, 3, 4, 6, 8}, [&](int ctas) {
+  return llvm::filter_to_vector(std::array{2, 3, 4, 5, 6, 8}, [&](int ctas) {
     return tiles <= Machine::of(kernel).countClusters(ctas);
   });
 }

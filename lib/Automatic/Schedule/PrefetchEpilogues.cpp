@@ -49,8 +49,9 @@ static void prefetchEpilogues(KernelOp kernel, const RingOptions &options) {
   SmallVector<LoadOp> loads = collect<LoadOp>(kernel);
   llvm::erase_if(loads, [&](LoadOp load) {
     return load.getActor() || load.getDispatch() || load.getTransposed() ||
-           getSwizzleBytes(load.getType()) == 0 || isOrdered(load) ||
-           computed.affects(load) || findTmaObstacle(load);
+           (getSwizzleBytes(load.getType()) == 0 &&
+            load.getType().getRows() != 1) ||
+           isOrdered(load) || computed.affects(load) || findTmaObstacle(load);
   });
   if (loads.empty())
     return;

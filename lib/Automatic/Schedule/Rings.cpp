@@ -2,6 +2,7 @@
 
 #include "Schedule/Rings.h"
 
+#include "Hardware/BulkCopy.h"
 #include "Layout/Homes.h"
 #include "Lower/Exchanges.h"
 
@@ -79,6 +80,7 @@ private:
   bool fits(bool tmem) const;
   void deepen(ArrayRef<Ring *> rings, int64_t limit);
   void widenStores(int64_t limit);
+  void narrowStores(ArrayRef<Ring *> streams);
   void chooseDepths();
 
   KernelOp kernel;
@@ -253,9 +255,9 @@ bool Planner::canDeepen(const Ring &ring) const {
   });
 }
 
-static int64_t getPanelBytes(Operation *store) {
+static int64_t getPanelBytes(const MemoryPlan &plan, Operation *store) {
   TileType type = getShareType(cast<StoreOp>(store).getValue().getType());
-  return type.getRows() * getRowBytes(type);
+  return type.getRows() * getRowBytes(type, plan.panelRowBytes);
 }
 
 bool Planner::fits(bool tmem) const {
@@ -274,7 +276,7 @@ bool Planner::fits(bool tmem) const {
   if (tmem)
     return used <= arch.tmemColumns;
   for (auto [store, panels] : plan.stagedStores)
-    used += panels * getPanelBytes(store);
+    used += panels * getPanelBytes(plan, store);
   return used <= arch.sharedBytesPerCta;
 }
 
@@ -294,7 +296,7 @@ void Planner::deepen(ArrayRef<Ring *> rings, int64_t limit) {
 void Planner::widenStores(int64_t limit) {
   for (auto &[store, panels] : plan.stagedStores) {
     int64_t all = cast<StoreOp>(store).getValue().getType().getBytes() /
-                  getPanelBytes(store);
+                  getPanelBytes(plan, store);
     // Each tile must start at the first slot.
     for (int64_t more = panels + 1; more <= std::min(all, limit); ++more) {
       int64_t before = std::exchange(panels, more);
@@ -302,6 +304,19 @@ void Planner::widenStores(int64_t limit) {
         panels = before;
     }
   }
+}
+
+/// Halves the panels, if that makes room for the fourth slot of the streams.
+void Planner::narrowStores(ArrayRef<Ring *> streams) {
+  if (streams.empty() || streams.front()->depth != 3 ||
+      llvm::any_of(plan.stagedStores, [](auto staged) {
+        return getRaggedEnd(cast<StoreOp>(staged.first));
+      }))
+    return;
+  plan.panelRowBytes /= 2;
+  deepen(streams, 4);
+  if (streams.front()->depth == 3)
+    plan.panelRowBytes *= 2;
 }
 
 /// Whether a pipelined loop comes before each load of the ring. Its slot is
@@ -371,6 +386,7 @@ void Planner::chooseDepths() {
       plan.stagedStores.pop_back();
   }
   deepen(streams, 4);
+  narrowStores(streams);
   widenStores(2);
   for (Ring *ring : others)
     deepen(ring, 2);
@@ -450,7 +466,7 @@ void MemoryPlan::report(KernelOp kernel) const {
       decide(store, "pipeline",
              llvm::formatv(
                  "stored by TMA from {0} x {1} bytes, each warp on its own",
-                 panels, getPanelBytes(store)));
+                 panels, getPanelBytes(*this, store)));
     else if (store.getMayStage())
       decide(store, "pipeline", "stored from registers: shared memory is full");
   }

@@ -83,6 +83,8 @@ struct MemoryPlan {
   /// For each store that goes through TMA, how many column panels can be on
   /// their way at once.
   llvm::MapVector<mlir::Operation *, int64_t> stagedStores;
+  /// The most bytes in a row of a panel.
+  unsigned panelRowBytes = 128;
   /// One buffer serves all exchanges among the compute warps in turn.
   int64_t scratchBytes = 0;
   /// What a `tile.combine` receives, and the ring whose memory it takes for

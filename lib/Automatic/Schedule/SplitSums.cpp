@@ -1,7 +1,7 @@
 //===- SplitSums.cpp - One tile's products, on several CTAs ---------------===//
 //
 // With few tiles and a long K, most SMs would idle. A cluster then takes one
-// tile, and each of its CTAs a range of the loop's steps:
+// tile, and each of its CTAs some of the loop's steps:
 //
 //   for k in own steps:  acc += a[k] b[k]
 //   acc = combine(acc)
@@ -17,11 +17,11 @@
 #include "Analysis/Coordinates.h"
 #include "Analysis/Dataflow.h"
 #include "Analysis/Overlap.h"
-#include "IR/TileBuilder.h"
 #include "Lower/Exchanges.h"
 
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
+#include "tirx/Dialect/Builder.h"
 #include "tirx/Dialect/IntegerFacts.h"
 
 #include <numeric>
@@ -108,24 +108,15 @@ StringRef findSplitObstacle(LoopOp tiles) {
   return "";
 }
 
-/// Leaves `loop` the steps of this CTA.
+/// Leaves `loop` the steps of this CTA. The CTAs take them in turn, so that
+/// they read neighbouring parts of each row at one time.
 static void keepOwnSteps(scf::ForOp loop, int64_t ctas) {
-  TileBuilder builder(loop);
-  Value start = loop.getLowerBound();
-  Value end = loop.getUpperBound();
+  Builder builder(loop);
   Value step = loop.getStep();
-  Value length = builder.createOrFold<arith::MaxSIOp>(
-      builder.sub(end, start), builder.zero(end.getType()));
-  Value steps = builder.createOrFold<arith::CeilDivUIOp>(length, step);
-  Value each = builder.createOrFold<arith::CeilDivUIOp>(
-      steps, builder.constant(step.getType(), ctas));
-  Value first = builder.mul(
-      builder.resize(builder.id(IdKind::ClusterRank), step.getType()), each);
-  auto locate = [&](Value number) {
-    return builder.add(start, builder.mul(builder.min(number, steps), step));
-  };
-  loop.setLowerBound(locate(first));
-  loop.setUpperBound(builder.min(locate(builder.add(first, each)), end));
+  Value rank = builder.resize(builder.id(IdKind::ClusterRank), step.getType());
+  loop.setLowerBound(
+      builder.add(loop.getLowerBound(), builder.mul(rank, step)));
+  loop.setStep(builder.mul(step, ctas));
 }
 
 /// Whether each warp gets through `op` on its own.
