@@ -60,6 +60,7 @@ def _compare(
     error = (result.float() - reference).abs()
     squares = reference.square()
     rms = (squares.mean(-1, keepdim=True) if tolerance.by_row else squares.mean()).sqrt()
+    rms = rms.maximum(tolerance.floor * squares.mean().sqrt())
     wrong = ~(error <= 4 * limit * (reference.abs() + rms))
     relative = float(error.norm() / reference.norm())
     complaint = f"WRONG: the relative error is {relative:.2e}"

@@ -6,7 +6,16 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from problem import ATTENTION_TOLERANCE, Problem, Sizes, Workload, gemm_sizes, random_tensor
+from problem import (
+    ATTENTION_TOLERANCE,
+    Problem,
+    Sizes,
+    Workload,
+    gemm_sizes,
+    named_sizes,
+    random_tensor,
+    replayed,
+)
 
 _BLOCK = 128
 
@@ -23,11 +32,7 @@ def _bias_gelu(shape: str, dtype: torch.dtype) -> Problem:
     return Problem([a, b, bias], [a.new_empty(m, n)], [reference], run_library, list, 2 * m * n * k)
 
 
-def _named(names: str) -> Callable[[str], Sizes]:
-    return lambda shape: dict(zip(names.split(), map(int, shape.split("x")), strict=True))
-
-
-_grouped_sizes = _named("groups M N K")
+_grouped_sizes = named_sizes("groups M N K")
 
 
 def _grouped(shape: str, dtype: torch.dtype) -> Problem:
@@ -78,7 +83,7 @@ def _int8(shape: str, dtype: torch.dtype) -> Problem:
     return Problem([a, b], [d], [reference], lambda: torch._int_mm(a, b.T), list, 2 * m * n * k)
 
 
-_expert_sizes = _named("tokens hidden inner experts top_k")
+_expert_sizes = named_sizes("tokens hidden inner experts top_k")
 
 
 def _mix(x: Tensor, logits: Tensor, up: Tensor, down: Tensor, top_k: int) -> Tensor:
@@ -105,20 +110,6 @@ def _mix_exactly(inputs: Sequence[Tensor], top_k: int) -> Tensor:
     return result
 
 
-def _replayed(launch: Callable[[], Tensor]) -> Callable[[], Tensor]:
-    """The same work from a CUDA graph, which leaves out the host's time between its launches."""
-    launch()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        result = launch()
-
-    def replay() -> Tensor:
-        graph.replay()
-        return result
-
-    return replay
-
-
 def _experts(shape: str, dtype: torch.dtype) -> Problem:
     tokens, hidden, inner, experts, top_k = _expert_sizes(shape).values()
     inputs = [
@@ -131,9 +122,7 @@ def _experts(shape: str, dtype: torch.dtype) -> Problem:
         inputs,
         outputs=[torch.empty_like(inputs[0])],
         references=[_mix_exactly(inputs, top_k)],
-        run_library=_replayed(
-            functools.partial(torch.compile(_mix, dynamic=False), *inputs, top_k)
-        ),
+        run_library=replayed(functools.partial(torch.compile(_mix, dynamic=False), *inputs, top_k)),
         triton_launches=list,
         operations=6 * tokens * top_k * hidden * inner,
         tolerance=ATTENTION_TOLERANCE,

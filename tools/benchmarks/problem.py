@@ -23,8 +23,27 @@ def gemm_sizes(shape: str) -> Sizes:
     return dict(zip("MNK", sizes * 3 if len(sizes) == 1 else sizes, strict=True))
 
 
+def named_sizes(names: str) -> Callable[[str], Sizes]:
+    """The parser of shapes that give a number for each of these names, as in 8x4096."""
+    return lambda shape: dict(zip(names.split(), map(int, shape.split("x")), strict=True))
+
+
 def random_tensor(shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
     return torch.randn(shape, dtype=dtype, device="cuda")
+
+
+def replayed(launch: Launch) -> Launch:
+    """The same work from a CUDA graph, which leaves out the host's time between its launches."""
+    launch()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = launch()
+
+    def replay() -> Tensors:
+        graph.replay()
+        return result
+
+    return replay
 
 
 @dataclass(frozen=True)
@@ -33,6 +52,8 @@ class Tolerance:
     relative: Mapping[torch.dtype, float]
     #: Whether an element's error is judged against its row, not against the whole result.
     by_row: bool
+    #: The least share of the whole result's rms that a row counts as, where terms may cancel.
+    floor: float = 0
 
 
 # Rounding alone gives a relative error of 2.7e-2 in FP8.
@@ -81,6 +102,21 @@ class Workload:
     precompile_peers: bool = False
     #: What `{shape}` stands for, where that is not the shape's own name.
     stems: Mapping[str, str] = field(default_factory=dict)
+    #: The module of a peer that does not come with PyTorch.
+    needs: str = ""
+
+    @staticmethod
+    def of_sample(
+        sample: str,
+        library: str,
+        shapes: str,
+        parse_shape: Callable[[str], Sizes],
+        make_problem: Callable[[str, torch.dtype], Problem],
+        needs: str = "",
+    ) -> "Workload":
+        """One sample for all GPUs. Spaces separate the shapes."""
+        samples = {9: [sample], 10: [sample]}
+        return Workload(library, samples, shapes.split(), parse_shape, make_problem, needs=needs)
 
     def for_shape(self, candidate: str, shape: str) -> str:
         return candidate.replace("{shape}", self.stems.get(shape, shape))

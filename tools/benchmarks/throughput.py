@@ -1,6 +1,7 @@
 """Times kernels against libraries and Triton on this machine's GPU; see docs/benchmarks.md."""
 
 import argparse
+import importlib.util
 import multiprocessing
 import sys
 import traceback
@@ -115,6 +116,12 @@ def main() -> int:
     reports = []
     for name in [options.workload] if options.workload else WORKLOADS:
         workload = WORKLOADS[name]
+        if workload.needs and not importlib.util.find_spec(workload.needs):
+            lack = f"the peer of {name} needs the Python module {workload.needs}"
+            if options.workload:
+                sys.exit(lack)
+            print(f"skipped: {lack}", flush=True)
+            continue
         for dtype in options.dtypes:
             contest = Contest(
                 workload, dtype, options.candidates, not options.no_triton, options.turns

@@ -7,10 +7,12 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import triton_kernels
+from attention_problems import ATTENTIONS
 from draft_problems import DRAFTS
 from form_problems import MOVES, SORTS
 from model_problems import PRODUCTS
 from problem import ATTENTION_TOLERANCE, Problem, Sizes, Workload, gemm_sizes, random_tensor
+from row_problems import ROWS
 
 
 def _gemm(shape: str, dtype: torch.dtype, with_triton: bool = True) -> Problem:
@@ -179,6 +181,8 @@ WORKLOADS = {
         parse_shape=_attention_sizes,
         make_problem=_attention,
     ),
+    **ATTENTIONS,
+    **ROWS,
     "rmsnorm": Workload(
         library="copy",
         samples={9: ["rmsnorm.tirx"], 10: ["rmsnorm.tirx"]},
