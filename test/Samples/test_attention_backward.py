@@ -76,6 +76,13 @@ def test_one_query_and_one_key(target):
     np.testing.assert_allclose([dq, dk], 0, atol=1e-5)
 
 
+@pytest.mark.parametrize(("empty", "outputs"), [("kv_len", ["dQ"]), ("q_len", ["dK", "dV"])])
+def test_a_length_of_zero(empty, outputs, target):
+    sizes = {"batch": 1, "heads": 1, "kv_heads": 1, "q_len": 5, "kv_len": 5, empty: 0}
+    gradients = run_and_check("attention/backward.tirx", sizes, {}, outputs, target, dynamic=empty)
+    np.testing.assert_array_equal(gradients, np.zeros((len(outputs), 1, 5, 1, 128)))
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 @pytest.mark.parametrize(

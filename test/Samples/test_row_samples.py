@@ -195,6 +195,23 @@ def test_sampling_draws_from_the_best(words, top_k, target):
     assert tokens[2] == words - 1
 
 
+@slow
+def test_sampling_from_more_than_a_sort_takes(target):
+    """A draw among the best 17000 that is also among the best 16384 is the draw among those."""
+    logits = rounded(random_array((6, 33000), "bfloat16", 1) / 8, "bfloat16")
+    wide, narrow = (draw(logits, top_k, "bfloat16", 3, target) for top_k in (17000, 16384))
+    ranks = np.argsort(np.argsort(-logits, kind="stable"))[np.arange(6), wide]
+    assert (ranks < 17000).all()
+    assert (wide == narrow).tolist() == (ranks < 16384).tolist()
+
+
+def test_sampling_ends_whatever_the_logits(target):
+    logits = np.zeros((3, 33000), np.float32)
+    logits[0], logits[1, 1:], logits[2, 1:] = -np.inf, np.inf, np.nan
+    tokens = draw(logits, 17000, "float16", 3, target)
+    assert ((tokens >= 0) & (tokens < 33000)).all()
+
+
 def test_sampling_follows_its_seed(target):
     logits = np.zeros((16, 16), np.float32)
     first, again, other = (draw(logits, 16, "float16", seed, target) for seed in (5, 5, 5 + 2**32))
