@@ -1,9 +1,11 @@
 """The products that models run: any M, epilogues, groups, quantized operands and experts."""
 
 import functools
+import importlib
 from collections.abc import Callable, Sequence
 
 import torch
+import triton
 from torch import Tensor
 
 from problem import (
@@ -59,10 +61,19 @@ def _fp8_blockwise(shape: str, dtype: torch.dtype) -> Problem:
     right = b.float() * sb.repeat_interleave(_BLOCK, 0).repeat_interleave(_BLOCK, 1)
     d = random_tensor((m, n), dtype)
 
-    def run_library() -> Tensor:
+    other = torch.empty_like(d)
+
+    def run_cublaslt() -> Tensor:
         return torch._scaled_mm(a, b.T, sa.T, sb.T, out_dtype=dtype)
 
-    return Problem([a, b, sa, sb], [d], [left @ right.T], run_library, list, 2 * m * n * k)
+    def run_deep_gemm() -> Tensor:
+        importlib.import_module("deep_gemm").fp8_gemm_nt((a, sa.T), (b, sb), other)
+        return other
+
+    # DeepGEMM gives only bfloat16.
+    peers = [run_cublaslt, *[run_deep_gemm] * (dtype == torch.bfloat16)]
+    faster = min(map(replayed, peers), key=lambda peer: triton.testing.do_bench(peer, 5, 20))
+    return Problem([a, b, sa, sb], [d], [left @ right.T], faster, list, 2 * m * n * k)
 
 
 def _w4a16(shape: str, dtype: torch.dtype) -> Problem:
@@ -135,8 +146,9 @@ def _workload(
     shapes: Sequence[str],
     make_problem: Callable[[str, torch.dtype], Problem],
     parse_shape: Callable[[str], Sizes] = gemm_sizes,
+    needs: str = "",
 ) -> Workload:
-    return Workload(library, {9: [sample], 10: [sample]}, shapes, parse_shape, make_problem)
+    return Workload.of_sample(sample, library, " ".join(shapes), parse_shape, make_problem, needs)
 
 
 PRODUCTS = {
@@ -151,10 +163,11 @@ PRODUCTS = {
         _grouped_sizes,
     ),
     "fp8-blockwise": _workload(
-        "cuBLASLt",
+        "DeepGEMM or cuBLASLt",
         "gemm/fp8_blockwise.tirx",
         ["4096x7168x16384", "4096x4096x7168", "128x7168x16384", "64x4096x7168"],
         _fp8_blockwise,
+        needs="deep_gemm",
     ),
     "w4a16": _workload(
         "cuBLAS", "gemm/w4a16.tirx", [f"{m}x28672x8192" for m in (1, 16, 1024)], _w4a16

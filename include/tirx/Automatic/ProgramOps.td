@@ -23,31 +23,32 @@ def Tile_LoopOp : Tile_Op<"loop", [SingleBlock, NoTerminator]> {
   let hasVerifier = 1;
 }
 
-class Tile_AccessOp<string mnemonic> : Tile_Op<mnemonic,
-    [DeclareOpInterfaceMethods<Tile_TensorAccessOpInterface>,
+class Tile_AccessOp<string mnemonic, list<Trait> traits = []>
+    : Tile_Op<mnemonic, traits # [
+     DeclareOpInterfaceMethods<Tile_TensorAccessOpInterface>,
      Tile_RegionAccessOpInterface]> {
   let hasVerifier = 1;
 }
 
 defvar Tile_Dimensions = DefaultValuedAttr<DenseI64ArrayAttr, "{}">;
 
-def Tile_LoadOp : Tile_AccessOp<"load"> {
+def Tile_LoadOp : Tile_AccessOp<"load", [AttrSizedOperandSegments]> {
   let summary = "Reads a region of a tensor, with zeros past its edges";
   let description = [{
     `dispatch` insists on `tma` or `threads`. Layout resolution sets `actor` on
-    a load into shared memory, and scheduling sets `read_once` if no other tile
-    needs the same elements.
+    a load into shared memory, and scheduling adds `once`, which is true if no
+    other tile needs the same elements.
   }];
   let arguments = (ins Arg<Tile_Region, "", [MemRead]>:$source,
-                       Variadic<Tile_Index>:$limits, Tile_Dimensions:$limited,
-                       UnitAttr:$inferred,
+                       Variadic<Tile_Index>:$limits, Optional<I1>:$once,
+                       Tile_Dimensions:$limited, UnitAttr:$inferred,
                        UnitAttr:$transposed, OptionalAttr<StrAttr>:$dispatch,
                        OptionalAttr<Tile_Actor>:$actor,
-                       Tile_PairingAttr:$pairing, UnitAttr:$read_once);
+                       Tile_PairingAttr:$pairing);
   let results = (outs Tile_TileType:$result);
   let assemblyFormat = [{
-    $source (`until` `(` $limits^ `:` type($limits) `)`)? attr-dict `:`
-    type($source) `->` qualified(type($result))
+    $source (`until` `(` $limits^ `:` type($limits) `)`)?
+    (`once` $once^)? attr-dict `:` type($source) `->` qualified(type($result))
   }];
   let extraClassDeclaration = [{
     ::mlir::OpOperand &getAccessedMutable() { return getSourceMutable(); }

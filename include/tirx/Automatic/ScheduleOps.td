@@ -152,15 +152,15 @@ def Tile_DrainOp : Tile_Op<"drain"> {
   let assemblyFormat = "$channel attr-dict";
 }
 
-def Tile_FetchOp : Tile_Op<"fetch"> {
+def Tile_FetchOp : Tile_Op<"fetch", [AttrSizedOperandSegments]> {
   let summary = "Starts a TMA load into the slot acquired in the same block";
   let description = [{ Rows from the tensor's row `end` on are zeros. }];
   let arguments = (ins Tile_ChannelType:$channel, Tile_Region:$dst,
                        Tile_Region:$src, Optional<Tile_Index>:$end,
-                       UnitAttr:$multicast, UnitAttr:$read_once);
+                       Optional<I1>:$once, UnitAttr:$multicast);
   let assemblyFormat = [{
-    $channel `,` $dst `,` $src (`until` `(` $end^ `:` type($end) `)`)? attr-dict
-    `:` type($dst) `,` type($src)
+    $channel `,` $dst `,` $src (`until` `(` $end^ `:` type($end) `)`)?
+    (`once` $once^)? attr-dict `:` type($dst) `,` type($src)
   }];
   let hasVerifier = 1;
 }

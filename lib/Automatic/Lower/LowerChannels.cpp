@@ -154,17 +154,21 @@ void Channel::lower(TileBuilder &builder, FetchOp fetch) {
   Value barrier = getBarrier(builder, full, head.getSlot(builder));
   if (isJoint())
     barrier = inCta(builder, barrier, builder.i32(0));
-  forEachBoxUntil(builder, fetch.getDst(), fetch.getSrc(), fetch.getEnd(),
-                  [&](Value dst, Value src) {
-                    TmaLoadOp::create(
-                        builder, dst, src, barrier,
-                        fetch.getMulticast() ? builder.i32(bothCtas) : nullptr,
-                        isJoint() ? 2 : 1,
-                        fetch.getReadOnce()
-                            ? builder.getStringAttr("evict_first")
-                            : nullptr,
-                        /*prefetch_map=*/true);
-                  });
+  auto load = [&](StringAttr hint) {
+    forEachBoxUntil(builder, fetch.getDst(), fetch.getSrc(), fetch.getEnd(),
+                    [&](Value dst, Value src) {
+                      TmaLoadOp::create(
+                          builder, dst, src, barrier,
+                          fetch.getMulticast() ? builder.i32(bothCtas)
+                                               : nullptr,
+                          isJoint() ? 2 : 1, hint, /*prefetch_map=*/true);
+                    });
+  };
+  if (!fetch.getOnce())
+    return load(nullptr);
+  builder.choose(
+      fetch.getOnce(), [&] { load(builder.getStringAttr("evict_first")); },
+      [&] { load(nullptr); });
 }
 
 void Channel::lower(TileBuilder &builder, CommitOp commit) {

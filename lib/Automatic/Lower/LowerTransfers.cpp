@@ -25,8 +25,8 @@ void Lowering::fetch(TileBuilder &builder, LoadOp load, Value channel) {
       starts[rows] = builder.add(starts[rows], builder.mul(rank, box[rows]));
       *region = builder.slice(slice.getBuffer(), box, starts);
     }
-  FetchOp::create(builder, channel, dst, src, getRaggedEnd(load), multicast,
-                  load.getReadOnce());
+  FetchOp::create(builder, channel, dst, src, getRaggedEnd(load),
+                  load.getOnce(), multicast);
 }
 
 void Lowering::fill(TileBuilder &builder, const Transfer &transfer) {

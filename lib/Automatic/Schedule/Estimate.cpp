@@ -61,6 +61,8 @@ private:
   const MemoryPlan &plan;
   TileBuilder builder;
   DenseMap<Value, Value> recomputed;
+  /// The CTAs that share a tile.
+  int64_t split = 1;
   /// The SMs that have work.
   Value active;
   /// What a tile takes once its loads have ended.
@@ -158,7 +160,8 @@ Value Estimator::time(Block &block) {
   Work work;
   double transfers = 0;
   double filled = 0;
-  Value missing = wide(0);
+  // What grows with the number of SMs at work.
+  Value contended = wide(0);
   for (Operation &op : block) {
     if (auto loop = dyn_cast<scf::ForOp>(op)) {
       Value trips = wide(usualTrips);
@@ -182,7 +185,7 @@ Value Estimator::time(Block &block) {
           nested, builder.mul(longest, isa<scf::IfOp>(op) ? 1 : usualTrips));
     } else if (auto access = dyn_cast<RegionAccessOpInterface>(op)) {
       transfers += timeTransfer(access);
-      missing = builder.add(missing, timeMissingRows(access));
+      contended = builder.add(contended, timeMissingRows(access));
       if (TileType type = getTileType(access.getTile());
           type.isIn(Space::Shared))
         filled += static_cast<double>(type.getBytes());
@@ -209,7 +212,8 @@ Value Estimator::time(Block &block) {
   constexpr double tallFactor = 1.08;
   if (!getTeam(kernel).getSubTiles() &&
       llvm::any_of(block.getOps<MmaOp>(), [](MmaOp product) {
-        return product.getAccumulator().getRead().getType().getRows() > 128;
+        return !product.getScale() &&
+               product.getAccumulator().getRead().getType().getRows() > 128;
       }))
     tensor *= tallFactor;
   double inRegisters =
@@ -225,6 +229,12 @@ Value Estimator::time(Block &block) {
   if (!machine.products.blocksCompute() && !getTeam(kernel).getSubTiles() &&
       work.tensor != 0)
     busy = std::max(busy, work.special + work.arithmetic);
+  // Neighbouring SMs share their requests to L2, but those of a split have no
+  // operand in common. Measured on an H200, in bytes a cycle for all SMs.
+  constexpr double unsharedRate = 4200;
+  if (split != 1)
+    contended = builder.createOrFold<arith::MaxSIOp>(
+        contended, scale(active, filled / unsharedRate));
   double waits = 0;
   if (auto loop = dyn_cast<scf::ForOp>(block.getParentOp());
       loop && !getTeam(kernel).getSharesSm())
@@ -233,7 +243,7 @@ Value Estimator::time(Block &block) {
               static_cast<double>(*depth);
   return builder.add(nested,
                      builder.createOrFold<arith::MaxSIOp>(
-                         wide(std::max({busy, transfers, waits})), missing));
+                         wide(std::max({busy, transfers, waits})), contended));
 }
 
 /// The cycles to move each tensor that is accessed by regions, once.
@@ -296,7 +306,7 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
                                    ? builder.mul(ceilDiv(length, wide(2)), 2)
                                    : length);
   }
-  int64_t split = loop ? loop.getSplit().value_or(1) : 1;
+  split = loop ? loop.getSplit().value_or(1) : 1;
   Value clusters =
       builder.constant(tiles.getType(), machine.countClusters(split));
   Value rounds = ceilDiv(tiles, clusters);

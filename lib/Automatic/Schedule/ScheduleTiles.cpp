@@ -216,21 +216,26 @@ static bool movesWith(Value value, Value index, unsigned depth = 0) {
 /// What only one tile reads should not push shared operands out of L2. Without
 /// such operands, the hint would only let the stores fill the cache.
 static void markLoadsReadOnce(LoopOp loop) {
-  SmallVector<LoadOp> loads = collect<LoadOp>(loop);
-  for (LoadOp load : loads) {
+  Builder builder(loop);
+  SmallVector<std::pair<LoadOp, Value>> loads;
+  Value isAnyShared = builder.boolean(false);
+  for (LoadOp load : collect<LoadOp>(loop)) {
     ValueRange starts = load.getSource().getDefiningOp<SliceOp>().getStarts();
-    load.setReadOnce(
-        llvm::all_of(loop.getBody()->getArguments(), [&](BlockArgument index) {
-          return matchPattern(loop.getExtents()[index.getArgNumber()],
-                              m_One()) ||
-                 llvm::any_of(starts, [&](Value start) {
-                   return movesWith(start, index);
-                 });
-        }));
+    Value isShared = builder.boolean(false);
+    for (auto [index, extent] :
+         llvm::zip(loop.getBody()->getArguments(), loop.getExtents()))
+      if (llvm::none_of(starts,
+                        [&](Value start) { return movesWith(start, index); }))
+        isShared = builder.createOrFold<arith::OrIOp>(
+            isShared, builder.compare(Builder::Predicate::ne, extent, 1));
+    isAnyShared = builder.createOrFold<arith::OrIOp>(isAnyShared, isShared);
+    loads.emplace_back(load, isShared);
   }
-  if (llvm::all_of(loads, [](LoadOp load) { return load.getReadOnce(); }))
-    for (LoadOp load : loads)
-      load.setReadOnce(false);
+  for (auto [load, isShared] : loads)
+    if (Value once =
+            builder.select(isShared, builder.boolean(false), isAnyShared);
+        getFetcher(load) == Actor::Loader && !matchPattern(once, m_Zero()))
+      load.getOnceMutable().assign(once);
 }
 
 /// The spare CTA of an odd count repeats its partner's tile, but for effects.
