@@ -25,6 +25,13 @@ def log_softmax(x):
     return shifted - np.log(np.exp(shifted).sum(1, keepdims=True))
 
 
+def assert_each_right(result, exact, dtype):
+    """A few large probabilities would hide the errors of all the others from a norm."""
+    support.assert_right(result, exact, GEMM_TOLERANCE[dtype], by_row=True)
+    least = 2.0**-24 if dtype == "float16" else 2.0**-120
+    np.testing.assert_allclose(result, exact, rtol=GEMM_TOLERANCE[dtype], atol=least)
+
+
 #: Many rows to a tile, one odd row to a tile, few long rows, and many.
 WIDTHS = [
     (37, 50, "float16"),
@@ -44,7 +51,7 @@ WIDTHS = [
 def test_softmax(rows, columns, dtype, target):
     x, sizes = hard_logits(rows, columns, dtype), {"rows": rows, "columns": columns, "dtype": dtype}
     (y,) = run_and_check("softmax.tirx", sizes, {"X": x}, ["Y"], target)
-    support.assert_right(y, np.exp(log_softmax(x)), GEMM_TOLERANCE[dtype], by_row=True)
+    assert_each_right(y, np.exp(log_softmax(x)), dtype)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +66,7 @@ def test_softmax_keeps_a_masked_row_to_itself(columns, dynamic, target):
     (y,) = run_and_check("softmax.tirx", sizes, {"X": x}, ["Y"], target, dynamic=dynamic)
     assert np.isnan(y[1]).all()
     others = [0, 2, 3]
-    support.assert_right(y[others], expected[others], GEMM_TOLERANCE["bfloat16"], by_row=True)
+    assert_each_right(y[others], expected[others], "bfloat16")
 
 
 def run_cross_entropy(logits, labels, dtype, target):
@@ -87,7 +94,7 @@ def test_cross_entropy(rows, words, dtype, target):
     loss, gradient = run_cross_entropy(logits, labels, dtype, target)
     expected = cross_entropy(logits, labels)
     np.testing.assert_allclose(loss, expected[0], rtol=FLOAT32_TOLERANCE)
-    support.assert_right(gradient, expected[1], GEMM_TOLERANCE[dtype], by_row=True)
+    assert_each_right(gradient, expected[1], dtype)
 
 
 def test_a_label_outside_the_row_gives_nan(target):

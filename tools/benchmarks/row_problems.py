@@ -40,9 +40,12 @@ def _softmax_beside_pytorch(shape: str, dtype: torch.dtype) -> Problem:
 
 
 def _cross_entropy(shape: str, dtype: torch.dtype) -> Problem:
-    """No label is ignored, so that every row must be read."""
+    """No label is ignored, so that every row must be read.
+
+    The logits are spread out, or else the label's -1 would hide any error in the probabilities.
+    """
     rows, words = _entropy_sizes(shape).values()
-    logits, labels = random_tensor((rows, words), dtype), torch.randint(words, (rows,)).cuda()
+    logits, labels = 4 * random_tensor((rows, words), dtype), torch.randint(words, (rows,)).cuda()
     exact = logits.float().requires_grad_()
     loss = functional.cross_entropy(exact, labels, reduction="none")
     references = [loss.detach(), *torch.autograd.grad(loss.sum(), exact)]
