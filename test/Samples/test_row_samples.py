@@ -42,6 +42,8 @@ WIDTHS = [
     pytest.param(8, 128256, "bfloat16", marks=slow),
     pytest.param(67, 32768, "float16", marks=slow),
     pytest.param(67, 50257, "bfloat16", marks=slow),
+    # Some rows end in the last piece but one.
+    pytest.param(67, 65533, "bfloat16", marks=slow),
     pytest.param(67, 70001, "bfloat16", marks=slow),
     pytest.param(67, 128256, "float16", marks=slow),
 ]
