@@ -252,7 +252,7 @@ static SmallVector<Candidate *> select(MutableArrayRef<Candidate> candidates,
                                        ArrayRef<Sizes> samples) {
   // Each variant adds its own time to the compile.
   constexpr size_t mostVariants = 6;
-  constexpr double leastGain = 1.008;
+  constexpr double leastGain = 1.004;
   SmallVector<Candidate *> kept;
   SmallVector<double> best(samples.size(), INFINITY);
   auto score = [&](const Candidate &candidate) {

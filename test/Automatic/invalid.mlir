@@ -52,3 +52,14 @@ tile.on compute {
 %x = builtin.unrealized_conversion_cast to !tile.tile<4, 6, i32>
 // expected-error @+1 {{sorts and keeps powers of two}}
 %y = "tile.sort"(%x) {axis = 1 : i32, kept = 2 : i32} : (!tile.tile<4, 6, i32>) -> !tile.tile<4, 6, i32>
+
+// -----
+
+// expected-error @+1 {{has parts, which only slots in TMEM can}}
+%ring = tile.channel "A" from loader {depth = 2 : i32, to_compute, parts = 2 : i32}
+
+// -----
+
+%x = builtin.unrealized_conversion_cast to !tile.tile<4, 8, f32>
+// expected-error @+1 {{has from one owner to as many as CTAs}}
+%y = tile.combine %x {ctas = 2 : i32, owners = 4 : i32} : (!tile.tile<4, 8, f32>) -> !tile.tile<4, 8, f32>

@@ -1,5 +1,7 @@
 """Division, tanh and sigmoid, where their cheap forms are allowed or asked for."""
 
+import math
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -59,3 +61,10 @@ def test_quotient_stays_exact_where_its_error_would_show(formula, dtype, device,
     with np.errstate(all="ignore"):
         exact = eval(formula, {"x": x.astype(np.float32), "y": y.astype(np.float32)})
         np.testing.assert_array_equal(out, exact.astype(dtype))
+
+
+def test_erf_as_a_term_of_a_sum(device, tmp_path):
+    out, x, y, _ = evaluate("1.0 + T.erf(x + y)", "float32", device, tmp_path)
+    with np.errstate(invalid="ignore", over="ignore"):
+        exact = 1 + np.vectorize(math.erf)(np.float64(np.float32(x + y)))
+    np.testing.assert_allclose(out, exact, rtol=1e-7, atol=2e-7)

@@ -156,3 +156,43 @@ def test_a_computed_second_operand_stays_in_registers(tmp_path):
 def test_mistakes(statement, message, plain):
     body = f"a, acc = Tx.load(A), T.tile((64, 64))\n{statement}\nTx.store(D, acc)"
     plain.refuse("A: f16[64, 32]; D: f32[64, 64]", body, message)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float8_e4m3fn"])
+def test_a_scaled_product_too_large_for_two_copies(dtype, target, tmp_path):
+    a, b = numbers((2, 256, 128), dtype, 0), numbers((2, 128, 128), dtype, 1)
+    scales = numbers((2, 256), "float32", 2)
+    body = """
+        total = T.tile((256, 128))
+        for k in T.pipelined(2):
+            Tx.matmul(total, Tx.load(A[k]), Tx.load(B[k]), scale_a=Tx.load(S[k, :]).T)
+        Tx.store(Y, total)
+    """
+    expected = (np.float32(a) @ np.float32(b).swapaxes(1, 2) * scales[..., None]).sum(0)
+    tensors = {"A": a, "B": b, "S": scales}
+    assert_equal(run_kernel(tmp_path, target, tensors, body, {"Y": expected})["Y"], expected)
+
+
+@pytest.mark.parametrize("first", [-70, -11, 3])
+def test_a_ragged_store_may_start_before_its_tensor(first, target, tmp_path):
+    a, d = numbers((64, 16), "float16", 0), np.full((64, 64), 99, np.float32)
+    body = "a = Tx.load(A)\nTx.store(D, (At[0], 0), Tx.dot(a, a), limit=(At[1], None))"
+    tensors = {"A": a, "At": np.int32([first, 37]), "D": d}
+    result = run_kernel(tmp_path, target, tensors, body, {"D": d})["D"]
+    rows = np.arange(max(first, 0), min(first + 64, 37))
+    d[rows] = (np.float32(a) @ a.T)[rows - first]
+    assert_equal(result, d)
+    assert "cp.async.bulk.tensor.2d.global" in (tmp_path / "kernel.ptx").read_text()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("kind", ["uint4", "int4"])
+@pytest.mark.parametrize("offset", [8, 0.5, 300])
+def test_both_nibbles_of_each_byte(dtype, kind, offset, device, tmp_path):
+    w = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    nibbles = np.stack([w & 15, w >> 4], -1).reshape(16, 32).astype(int)
+    nibbles = nibbles if kind == "uint4" else (nibbles + 8) % 16 - 8
+    expected = np.float32(support.rounded(nibbles - float(offset), dtype))
+    body = f"Tx.store(Y, Tx.load(W).view('{kind}').astype('{dtype}') - T.cast({offset}, '{dtype}'))"
+    target = {"arch": support.gpu_arch() if device == "gpu" else "sm_90a", "device": device}
+    assert_equal(run_kernel(tmp_path, target, {"W": w}, body, {"Y": expected})["Y"], expected)

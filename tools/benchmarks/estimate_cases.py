@@ -45,7 +45,7 @@ def _attention(file: str, *shapes: str) -> list[str]:
 
 
 def _tiled(shape: str, tile: str, options: str = "-Dcluster=1") -> str:
-    return f"{shape} '-Dtile=({tile})' {options}"
+    return f"{shape} '-Dtile=({tile})' -Dsplit=1 {options}"
 
 
 _FITTED = [

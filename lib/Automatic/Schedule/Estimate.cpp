@@ -343,8 +343,13 @@ SmallVector<int> listSplits(KernelOp kernel) {
   for (Value extent : loop.getExtents())
     tiles =
         std::min<int64_t>(tiles * getConstant(extent).value_or(1), INT32_MAX);
+  // Fewer steps would not even fill a ring.
+  constexpr int64_t leastSteps = 6;
+  std::optional<APInt> steps =
+      getPipelinedLoop(collect<MmaOp>(loop).front()).getStaticTripCount();
   return llvm::filter_to_vector(std::array{2, 3, 4, 5, 6, 8}, [&](int ctas) {
-    return tiles <= Machine::of(kernel).countClusters(ctas);
+    return tiles <= Machine::of(kernel).countClusters(ctas) &&
+           (!steps || steps->uge(ctas * leastSteps));
   });
 }
 

@@ -15,6 +15,10 @@ AsyncQueue::issue(const Warp &warp, Engine engine,
 }
 
 void AsyncQueue::complete(size_t index) {
+  // Transactions have no order, and thousands may be pending.
+  if (pending[index].engine == Engine::Transaction &&
+      pending.front().engine == Engine::Transaction)
+    std::swap(pending[std::exchange(index, 0)], pending.front());
   AsyncOperation &operation = active.emplace(std::move(pending[index]));
   pending.erase(pending.begin() + ptrdiff_t(index));
   operation.warp->cluster.charge(1);

@@ -1,0 +1,90 @@
+"""A tile's loop of products, shared among the CTAs of a cluster."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal as assert_equal
+
+import support
+from small_kernels import run_kernel
+
+GEMM = support.SAMPLES / "gemm/auto.tirx"
+LOOP = """
+for n in T.tiles(2, split={split}):
+    acc = T.tile(({rows}, 64), "{sums}", fill={fill})
+    for k in T.pipelined(0, end, step=32):
+        a, b = Tx.load(A, (0, k), ({rows}, 32)), Tx.load(B, (n * 64, k), (64, 32))
+        {step}
+    Tx.store(D, (0, n * 64), {result})
+"""
+DEFAULTS = {"split": 4, "rows": 128, "sums": "float32", "fill": 0, "result": "acc"}
+
+
+def run_loop(folder, target, end=288, dtype="float16", step="Tx.matmul(acc, a, b)", **fields):
+    """Gives D, the exact product and the decisions."""
+    fields = DEFAULTS | fields
+    random = np.random.default_rng(0)
+    a, b = (random.integers(-3, 4, (n, 288)).astype(dtype) for n in (fields["rows"], 128))
+    exact = (np.int64(a[:, :end]) @ np.int64(b[:, :end]).T).astype(fields["sums"])
+    body = LOOP.format(step=step, **fields)
+    d = run_kernel(folder, target, {"A": a, "B": b, "end": end}, body, {"D": exact})["D"]
+    decisions = support.tirxc("explain", folder / "kernel.tirx", "--arch", target["arch"]).stdout
+    return d, exact, decisions
+
+
+@pytest.mark.parametrize(
+    ("split", "rows", "end"), [(2, 128, 288), (3, 16, 288), (8, 64, 96), (4, 128, 0)]
+)
+def test_any_share_of_the_steps(split, rows, end, target, tmp_path):
+    d, exact, decisions = run_loop(tmp_path, target, end, split=split, rows=rows)
+    assert_equal(d, exact)
+    assert f"{split} CTAs share the steps" in decisions
+
+
+def test_integers(target, tmp_path):
+    d, exact, _ = run_loop(tmp_path, target, dtype="int8", sums="int32")
+    assert_equal(d, exact)
+
+
+def test_scaled_parts_and_a_reduction_across_warps(target, tmp_path):
+    step = "acc = acc + Tx.dot(a, b) * 2.0"
+    d, exact, decisions = run_loop(tmp_path, target, step=step, result="acc - acc.max(0)")
+    assert_equal(d, 2 * (exact - exact.max(0)))
+    assert "4 CTAs share the steps" in decisions
+
+
+def test_a_loop_that_does_more_than_add_is_not_split(target, tmp_path):
+    step = "acc = Tx.dot(a, b) - acc * 0.0 + acc"
+    d, exact, decisions = run_loop(tmp_path, target, step=step)
+    assert_equal(d, exact)
+    assert "stays with one CTA: the loop does more than add" in decisions
+
+
+@pytest.mark.parametrize(
+    ("sizes", "options", "is_split"),
+    [
+        ((16, 896, 4864), [], True),
+        ((16, 896, 4864), ["-Dsplit=1"], False),
+        ((16, 896, 4864), ["--cluster", "1"], False),
+        ((16, 896, 256), [], False),
+        ((4096, 4096, 4096), [], False),
+    ],
+)
+def test_the_compiler_splits_few_tiles_with_a_long_loop(sizes, options, is_split):
+    defines = support.flags(dict(zip("MNK", sizes, strict=True)), arch="sm_90a")
+    decisions = support.tirxc("explain", GEMM, *defines, *options).stdout
+    assert ("CTAs share the steps" in decisions) == is_split
+
+
+def test_two_runs_give_the_same_bits(target):
+    a, b = (support.random_array((n, 2048), "float16", n) for n in (100, 128))
+    defines = {"M": 100, "N": 128, "K": 2048, "tile": (64, 64), "split": 8}
+    runs = [
+        support.run(GEMM, {"A": a, "B": b}, ["D"], defines=defines, **target)["D"] for _ in range(2)
+    ]
+    support.assert_right(runs[0], np.float64(a) @ b.T, 1e-3)
+    assert_equal(*runs)
+
+
+def test_a_split_has_at_most_eight_ctas(plain):
+    body = "for n in T.tiles(2, split=9): Tx.store(D, Tx.load(D))"
+    plain.refuse("D: f32[8]", body, "`split` must be from 1 to 8")
