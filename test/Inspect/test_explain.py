@@ -39,7 +39,7 @@ def test_tile_program(arch):
 
 
 def test_each_variant_has_its_registers():
-    options = flags({"M": 128, "N": 128}, dynamic="K", arch="sm_90a", pick="0,0")
+    options = flags({"M": 128, "N": 128, "split": 1}, dynamic="K", arch="sm_90a", pick="0,0")
     reports = tirxc("explain", AUTO, *options).stdout.split("== gemm")[1:]
     assert ["TMA loads" in report for report in reports] == [True, False]
     assert all(re.search(r"registers\n +\d+ for each thread", report) for report in reports)

@@ -28,6 +28,7 @@ def one_tile(k, stages):
         f"-DK={k}",
         "-Dtile=(128, 256)",
         "-Dcluster=1",
+        "-Dsplit=1",
         "--stages",
         stages,
     ]
@@ -88,7 +89,14 @@ def test_dependent_loads_add_their_latencies():
 
 def test_a_last_wave_takes_a_whole_round():
     def rounds(tiles):
-        shape = [f"-DM={128 * tiles}", "-DN=256", "-DK=2048", "-Dtile=(128, 256)", "-Dcluster=1"]
+        shape = [
+            f"-DM={128 * tiles}",
+            "-DN=256",
+            "-DK=2048",
+            "-Dtile=(128, 256)",
+            "-Dcluster=1",
+            "-Dsplit=1",
+        ]
         return cycles(GEMM, *shape, "--gpu", "h100", "--sms", "4") / (2048 * 16)
 
     assert [round(rounds(tiles)) for tiles in (4, 5, 8, 9)] == [1, 2, 2, 3]

@@ -47,8 +47,10 @@ int64_t countPeakRegisters(KernelOp kernel) {
     // A loop that only takes the tile as its first value holds it under that
     // name.
     int64_t end = ends.lookup(findLastUse(tile, uses.last));
-    if (isa<LoopLikeOpInterface>(uses.last) && tile.hasOneUse() &&
-        *tile.user_begin() == uses.last)
+    if (isa<LoopLikeOpInterface>(uses.last) &&
+        llvm::none_of(tile.getUsers(), [&](Operation *user) {
+          return uses.last->isProperAncestor(user);
+        }))
       end = ends.lookup(uses.last->getPrevNode());
     int64_t registers = llvm::divideCeilSigned(
         getTileType(tile).getHome().getStorageBytes(), 4);

@@ -152,8 +152,8 @@ FoldedTasks::FoldedTasks(CountBuilder &builder, ArrayRef<Value> extents,
                          Value workers)
     : outer(extents.drop_back()), columns(extents.back()),
       half(builder.ceilDiv(columns, builder.i32(2))) {
-  // More rounds end more evenly, but share less in L2.
-  constexpr int64_t lastRounds = 4;
+  // As many rows are then in L2 at once as in the rounds before.
+  constexpr int64_t lastRounds = 2;
   Value rows = builder.product(outer);
   lastRows = builder.min(rows, builder.ceilDiv(builder.mul(workers, lastRounds),
                                                builder.max(columns, 1)));
