@@ -88,3 +88,48 @@ def test_two_runs_give_the_same_bits(target):
 def test_a_split_has_at_most_eight_ctas(plain):
     body = "for n in T.tiles(2, split=9): Tx.store(D, Tx.load(D))"
     plain.refuse("D: f32[8]", body, "`split` must be from 1 to 8")
+
+
+def test_an_epilogue_that_may_work_in_place(kernels):
+    result = kernels.run(
+        "A: f16[64, 256]; B: f16[32, 256]; Old: f32[64, 1]; D: f32[64, 1]; E: f32[64, 32]",
+        """
+        for n in T.tiles(1, split=4):
+            acc, total = T.tile((64, 32)), T.tile((64, 1))
+            for k in T.pipelined(0, 256, step=64):
+                Tx.matmul(acc, Tx.load(A, (0, k), (64, 64)), Tx.load(B, (0, k), (32, 64)))
+                total = total + Tx.load(A, (0, k), (64, 64)).astype("float32").sum(1)
+            Tx.store(D, Tx.load(Old) + total)
+            Tx.store(E, acc)
+        """,
+    )
+    assert_equal(result.out, result.Old + result.A.sum(1, keepdims=True))
+
+
+@pytest.mark.parametrize("bound", ["steps // n", "steps % n", "steps << (n - 1)"])
+def test_ranking_the_splits_evaluates_nothing_that_the_kernel_skips(bound, kernels):
+    result = kernels.run(
+        "A: f16[64, 2048]; steps: i32; n: i32; D: f32[64, 64]",
+        f"""
+        for t in T.tiles(n):
+            acc = T.tile((64, 64))
+            for k in T.pipelined({bound}):
+                a = Tx.load(A, (0, k * 64), (64, 64))
+                Tx.matmul(acc, a, a)
+            Tx.store(D, acc)
+        """,
+        steps=8,
+        n=0,
+    )
+    assert_equal(result.out, result.D)
+
+
+def test_parts_that_do_not_fit(kernels):
+    body = """
+        for n in T.tiles(1, split=8):
+            acc = T.tile((128, 256))
+            for k in T.pipelined(0, 512, step=64):
+                Tx.matmul(acc, Tx.load(A, (0, k), (128, 64)), Tx.load(A, (0, k), (256, 64)))
+            Tx.store(D, acc - acc.max(1))
+    """
+    kernels.refuse("A: f16[256, 512]; D: f32[128, 256]", body, "the parts of `split=8`")

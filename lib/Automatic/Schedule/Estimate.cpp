@@ -70,6 +70,26 @@ private:
 };
 } // namespace
 
+/// The launcher evaluates `op` without the branches and loops that guarded it.
+static void keepFromFailing(Operation *op) {
+  bool divides = isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp,
+                     arith::RemUIOp, arith::FloorDivSIOp, arith::CeilDivSIOp,
+                     arith::CeilDivUIOp, FloorModOp>(op);
+  if ((!divides && !isa<arith::ShLIOp, arith::ShRSIOp, arith::ShRUIOp>(op)) ||
+      getConstant(op->getOperand(1)))
+    return;
+  Builder builder(op);
+  Value right = op->getOperand(1);
+  Value isValid =
+      divides ? builder.compare(Builder::Predicate::ne, right, 0)
+              : builder.both(
+                    builder.compare(Builder::Predicate::sge, right, 0),
+                    builder.compare(Builder::Predicate::slt, right,
+                                    right.getType().getIntOrFloatBitWidth()));
+  op->setOperand(
+      1, builder.select(isValid, right, builder.constant(right.getType(), 1)));
+}
+
 /// A launch value that stands for `value`, with the middle of each index of the
 /// tile loop; null if there is none.
 Value Estimator::recompute(Value value) {
@@ -91,7 +111,9 @@ Value Estimator::recompute(Value value) {
     IRMapping mapping;
     for (Value operand : op->getOperands())
       mapping.map(operand, recomputed.lookup(operand));
-    result = builder.clone(*op, mapping)->getResult(0);
+    Operation *copy = builder.clone(*op, mapping);
+    keepFromFailing(copy);
+    result = copy->getResult(0);
   }
   return recomputed[value] = result;
 }

@@ -119,8 +119,23 @@ static void keepOwnSteps(scf::ForOp loop, int64_t ctas) {
   loop.setStep(builder.mul(step, ctas));
 }
 
+/// Whether threads hold copies of elements that a store may replace in place.
+/// That store then waits at a barrier.
+static bool mayNeedBarrier(LoadOp load) {
+  auto countElements = [](TileType type) {
+    return llvm::product_of(type.getShape());
+  };
+  return !load.getType().getHome().getLayout().getValue().replica.empty() &&
+         llvm::any_of(load->getBlock()->getOps<StoreOp>(), [&](StoreOp store) {
+           return countElements(store.getValue().getType()) ==
+                  countElements(load.getType());
+         });
+}
+
 /// Whether each warp gets through `op` on its own.
 static bool isWarpsOwn(Operation &op) {
+  if (auto load = dyn_cast<LoadOp>(op); load && mayNeedBarrier(load))
+    return false;
   if (auto access = dyn_cast<RegionAccessOpInterface>(op))
     return getTileType(access.getTile()).isIn(Space::Local) &&
            getScratchBytes(&op) == 0;
@@ -181,6 +196,15 @@ struct SplitSumsPass : impl::SplitSumsBase<SplitSumsPass> {
   void runOnOperation() override {
     for (LoopOp tiles : getOperation().getOps<LoopOp>())
       splitSums(tiles, cluster);
+    for (CombineOp combine : collect<CombineOp>(getOperation()))
+      if (combine.getReceivedBytes() >
+          getOperation().getTarget().sharedBytesPerCta) {
+        emitError(combine->getParentOp()->getLoc())
+            << "the kernel needs " << combine.getReceivedBytes()
+            << " bytes of shared memory to add the parts of `split="
+            << combine.getCtas() << "`; use a smaller split or tile";
+        signalPassFailure();
+      }
   }
 };
 } // namespace
