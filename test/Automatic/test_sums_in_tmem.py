@@ -59,7 +59,8 @@ def test_a_sum_is_changed_in_place(rows, update, is_skipped, start, blackwell):
 @pytest.mark.parametrize("steps", [0, 1, 3])
 def test_sub_tiles(width, overlays, steps, blackwell):
     result = blackwell.run(
-        f"Q: f16[256, 16]; K: f16[3, 128, 16]; V: f16[3, {width}, 128]; n: i32; D: f32[256, {width}]",
+        f"Q: f16[256, 16]; K: f16[3, 128, 16]; V: f16[3, {width}, 128]; "
+        f"n: i32; D: f32[256, {width}]",
         f"""
         q, acc = Tx.load(Q), T.tile((256, {width}))
         for k in T.pipelined(n):
