@@ -11,6 +11,8 @@
 #include <map>
 #include <numeric>
 
+#include "llvm/Support/FormatVariadic.h"
+
 using namespace mlir;
 using namespace tirx;
 
@@ -211,20 +213,25 @@ LogicalResult IndexedEmitter::emitToShared() {
   if (failed(workers) || workers->count == 0)
     return workers;
   ArrayRef<int64_t> shape = tile.getShape();
-  int64_t vector = 128 / tile.getElementBits();
-  int64_t width = std::gcd(shape.back(), vector);
+  int64_t width = static_cast<int64_t>(
+      Access(builder, tile)
+          .getWidth(
+              getRun(Coordinate(shape.size()), shape.size() - 1,
+                     std::gcd(shape.back(), 128 / tile.getElementBits()))));
+  int64_t pieceBytes = width * tile.getElementBits() / 8;
   int64_t pieces = llvm::product_of(shape) / width;
   SmallVector<Coordinate> offsets =
       getRun(Coordinate(shape.size()), shape.size() - 1, width);
   auto copy = [&](const Coordinate &origin, ArrayRef<Coordinate> places) {
     SmallVector<Coordinate> run = getRun(origin, shape.size() - 1, width);
-    if (width != vector || !memory.isVector(places) ||
+    if (pieceBytes < 4 || !memory.isVector(places) ||
         !Access(builder, tile).isVector(run))
       return move({run, places});
-    Value bytes = builder.i32(16);
+    Value bytes = builder.i32(pieceBytes);
     if (Value inside = memory.isInside(places.front()))
       bytes = builder.select(inside, bytes, builder.i32(0));
-    builder.ptx("cp.async.cg.shared.global [$0], [$1], 16, $2;",
+    builder.ptx(llvm::formatv("cp.async.{0}.shared.global [$0], [$1], {1}, $2;",
+                              pieceBytes == 16 ? "cg" : "ca", pieceBytes),
                 {tile.getPointer(tile.locate(origin)),
                  buffer.getPointer(buffer.locate(places.front())), bytes});
   };

@@ -37,6 +37,8 @@ struct Candidate {
   OwningOpRef<ModuleOp> trial;
   /// The CTAs that share a tile; 0 to leave that as it is.
   int split = 0;
+  /// Whether a second phase adds their sums.
+  bool inPhases = false;
   Value cycles;
   unsigned phases = 0;
   /// At each of the sample sizes.
@@ -48,9 +50,12 @@ static KernelOp getFirstKernel(ModuleOp module) {
   return cast<KernelOp>(module.getBody()->front());
 }
 
-static void setSplit(Operation *root, int split) {
-  if (split != 0)
-    root->walk([&](tile::LoopOp loop) { loop.setSplit(split); });
+static void setSplit(Operation *root, const Candidate &candidate) {
+  if (candidate.split != 0)
+    root->walk([&](tile::LoopOp loop) {
+      loop.setSplit(candidate.split);
+      loop.setInPhases(candidate.inPhases);
+    });
 }
 
 /// Copies a launch value of another kernel to the builder.
@@ -123,18 +128,30 @@ static void tryOut(eval::Evaluation &evaluation, LoweringOptions options,
   (options.automatic ? addLayouts : addPlanning)(passes, options);
   if (failed(passes.run(*trial)))
     return;
+
   SmallVector<int> splits{0};
+  int parts = 0;
   if (KernelOp kernel = getFirstKernel(*trial);
-      options.automatic && !options.cluster && !kernel.getPhase())
+      options.automatic && !options.cluster && !kernel.getPhase()) {
     splits.append(tile::listSplits(kernel));
+    parts = options.mayAddPhases ? tile::findSplitInPhases(kernel) : 0;
+  }
   for (int split : splits) {
     Candidate candidate{
         &evaluation, split == splits.back() ? trial.release() : trial->clone(),
         split};
-    setSplit(*candidate.trial, split);
+    setSplit(*candidate.trial, candidate);
     if (estimate(candidate, options))
       candidates.push_back(std::move(candidate));
   }
+  if (parts == 0)
+    return;
+  Candidate candidate{&evaluation, evaluation.module->clone(), parts,
+                      /*inPhases=*/true};
+  setSplit(*candidate.trial, candidate);
+  if (succeeded(passes.run(*candidate.trial)) && estimate(candidate, options) &&
+      candidate.phases > 1)
+    candidates.push_back(std::move(candidate));
 }
 
 /// Whether the only evaluation of a program may have several candidates.
@@ -318,7 +335,7 @@ eval::Evaluation &choose(MutableArrayRef<eval::Evaluation> evaluations,
   for (auto [position, candidate] : llvm::enumerate(kept)) {
     auto kernel = cast<KernelOp>(
         builder.clone(*getFirstKernel(*candidate->evaluation->module)));
-    setSplit(kernel, candidate->split);
+    setSplit(kernel, *candidate);
     for (const eval::Choice &choice : candidate->evaluation->choices)
       if (evaluations.size() > 1)
         tile::decideAt(

@@ -147,8 +147,9 @@ Status Compilation::buildModule(const CompileOptions &options,
   }
   result.probedPaths = evaluations.back().probedPaths;
   result.variablesRead = evaluations.back().variablesRead;
-  eval::Evaluation &evaluation =
-      choose(evaluations, getLoweringOptions(options, /*automatic=*/true));
+  LoweringOptions lowering = getLoweringOptions(options, /*automatic=*/true);
+  lowering.mayAddPhases = !hooks.needsOneGrid;
+  eval::Evaluation &evaluation = choose(evaluations, lowering);
   for (Diagnostic &diagnostic : evaluation.diagnostics)
     context.getDiagEngine().emit(std::move(diagnostic));
   module = std::move(evaluation.module);

@@ -17,6 +17,8 @@ void driver::addLayouts(OpPassManager &modulePasses,
   first.addPass(createPromoteVariables());
   first.addPass(createUnrollLoops());
   first.addPass(createShareValues());
+  first.addPass(tile::createChooseFormats());
+  first.addPass(tile::createSplitThroughMemory());
   modulePasses.addPass(tile::createSplitPhases());
   modulePasses.addPass(tile::createAddAlignedVariant());
   OpPassManager &passes = modulePasses.nest<KernelOp>();
@@ -25,9 +27,11 @@ void driver::addLayouts(OpPassManager &modulePasses,
   passes.addPass(tile::createOrderAccesses());
   passes.addPass(tile::createRecomputeIndices());
   passes.addPass(tile::createOrientAccesses());
+  passes.addPass(tile::createRotateRows());
   passes.addPass(tile::createShapeProducts());
   passes.addPass(tile::createChooseTeam());
   passes.addPass(tile::createPadTiles());
+  passes.addPass(tile::createSpreadRows());
   passes.addPass(tile::createSplitOperands());
   passes.addPass(tile::createFuseMaps());
   passes.addPass(tile::createRelaxMath());

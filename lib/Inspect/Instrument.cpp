@@ -221,6 +221,7 @@ driver::CompileResult compileTraced(const driver::CompileOptions &options,
                                     TracePlan &plan) {
   driver::Hooks hooks;
   hooks.files["<stdlib>/tirx/_tracing.tirx"] = "IS_ON = True\n";
+  hooks.needsOneGrid = true;
   hooks.afterPlanning = [&](ModuleOp module) {
     for (KernelOp kernel : module.getOps<KernelOp>())
       if (kernel.getPhase())

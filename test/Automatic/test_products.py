@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal as assert_equal
 
 import support
-from small_kernels import DTYPES
+from small_kernels import DTYPES, run_kernel
 
 OPTIONS = [{}, {"no_pipeline": True}, {"no_warp_specialize": True}, {"cluster": 2, "stages": 2}]
 with_options = pytest.mark.parametrize("options", OPTIONS, ids=lambda each: "+".join(each))
@@ -367,3 +367,19 @@ def test_dynamic_extent_of_zero(kernels):
     options = {"defines": {"N": 64, "K": 64}, "dynamic": "M", "arch": kernels.arch}
     out = support.run(support.SAMPLES / "gemm/auto.tirx", inputs, ["D"], **options)["D"]
     assert out.shape == (0, 64)
+
+
+@pytest.mark.parametrize(("dtype", "columns"), [("float32", 128), ("float16", 64), ("float32", 70)])
+def test_atomic_sums_of_products_leave_through_tma(dtype, columns, target, tmp_path):
+    random = np.random.default_rng(0)
+    a, b = (random.integers(-2, 3, (3, n, 16)).astype("float16") for n in (128, 128))
+    d = random.integers(-9, 9, (100, columns)).astype(dtype)
+    body = """
+        for n in T.tiles(3):
+            for _ in T.pipelined(2):
+                Tx.atomic_add(D, (0, 0), Tx.dot(Tx.load(A[n]), Tx.load(B[n])))
+    """
+    result = run_kernel(tmp_path, target, {"A": a, "B": b, "D": d}, body, {"D": d})["D"]
+    sums = (np.float32(a) @ b.swapaxes(1, 2)).sum(0)[:100, :columns]
+    np.testing.assert_array_equal(result, d + 2 * sums)
+    assert ("cp.reduce.async.bulk" in (tmp_path / "kernel.ptx").read_text()) == (columns != 70)

@@ -85,9 +85,54 @@ def test_two_runs_give_the_same_bits(target):
     assert_equal(*runs)
 
 
-def test_a_split_has_at_most_eight_ctas(plain):
-    body = "for n in T.tiles(2, split=9): Tx.store(D, Tx.load(D))"
-    plain.refuse("D: f32[8]", body, "`split` must be from 1 to 8")
+def test_a_split_has_a_limit(plain):
+    body = "for n in T.tiles(2, split=65): Tx.store(D, Tx.load(D))"
+    plain.refuse("D: f32[8]", body, "`split` must be from 1 to 64")
+
+
+@pytest.mark.parametrize(
+    ("fields", "expect"),
+    [
+        ({"split": 9}, lambda x: x),
+        ({"split": 12, "rows": 50, "end": 96}, lambda x: x),
+        ({"split": 9, "dtype": "int8", "sums": "int32"}, lambda x: x),
+        ({"split": 9, "result": "acc - acc.max(1)"}, lambda x: x - maxima(x)),
+        (
+            {"split": 9, "result": "acc + Tx.rows(128) * 2 + Tx.load(A, (0, 5), (128, 1))"},
+            lambda x: x + 2 * np.arange(128)[:, None] + operand(128)[:, 5:6],
+        ),
+    ],
+    ids=["plain", "ragged", "integers", "reduced", "by position"],
+)
+def test_more_parts_than_a_cluster_has(fields, expect, target, tmp_path):
+    d, exact, decisions = run_loop(tmp_path, target, **fields)
+    assert_equal(d, expect(exact))
+    assert "a second phase adds their sums" in decisions
+
+
+def maxima(x):
+    return x.reshape(len(x), 2, 64).max(2).repeat(64, 1)
+
+
+def operand(rows):
+    return np.random.default_rng(0).integers(-3, 4, (rows, 288))
+
+
+def test_a_second_phase_needs_independent_rows(target, tmp_path):
+    d, exact, decisions = run_loop(tmp_path, target, split=9, result="acc - acc.max(0)")
+    assert_equal(d, exact - exact.max(0))
+    assert "does not work row by row" in decisions
+
+
+def test_a_second_phase_for_a_dynamic_grid(target):
+    defines = {"tile": (64, 64), "split": 10}
+    support.assert_gemm_right(GEMM, 130, 72, 1000, defines=defines, dynamic=["M"], **target)
+
+
+def test_a_very_long_sum_gets_a_second_phase_but_can_be_traced(tmp_path):
+    flags = support.flags({"M": 128, "N": 64, "K": 65536}, arch="sm_90a")
+    assert "a second phase adds" in support.tirxc("explain", GEMM, *flags).stdout
+    support.tirxc("run", GEMM, *flags, "--device", "sim", "--trace", tmp_path / "trace.json")
 
 
 def test_an_epilogue_that_may_work_in_place(kernels):

@@ -91,7 +91,7 @@ CASES = {
 #: Arguments that every sample refuses, and a word of its message.
 REFUSALS = [
     ({"dtype": "float32"}, "float16 or bfloat16"),
-    ({"head_dim": 96}, "head_dim"),
+    ({"head_dim": 264}, "head_dim"),
     ({"heads": 3, "kv_heads": 2}, "multiple of kv_heads"),
 ]
 

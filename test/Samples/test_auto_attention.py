@@ -17,6 +17,34 @@ def test_right(name, dtype, target):
     attention_cases.assert_right(SAMPLE, CASES[name], dtype, **target)
 
 
+#: Other sizes of heads, and few queries: in one part, in several, and with more rows than a tile.
+SHAPES = [
+    Case(1, 2, 1, 150, 200, 96, causal=True, lse=True),
+    Case(1, 1, 1, 130, 150, 256),
+    Case(2, 6, 2, 3, 1000, 80, causal=True, lse=True),
+    Case(1, 4, 1, 40, 30, 16, causal=True, lse=True),
+    *(
+        pytest.param(case, marks=pytest.mark.slow)
+        for size in (16, 20, 40, 112, 160, 192, 250)
+        for case in (Case(1, 2, 2, 200, 140, size, causal=True), Case(2, 8, 2, 1, 600, size))
+    ),
+    pytest.param(Case(1, 4, 1, 64, 1500, 256, causal=True, lse=True), marks=pytest.mark.slow),
+]
+
+
+@pytest.mark.parametrize("case", SHAPES, ids=lambda case: "x".join(map(str, case.defines("").values())))
+def test_other_shapes(case, target):
+    attention_cases.assert_right(SAMPLE, case, **target)
+    if target["device"] == "sim":
+        assert attention_cases.findings(SAMPLE, case, arch=target["arch"], schedules=2) == []
+
+
+@pytest.mark.parametrize("dynamic", [["kv_len"], ["batch", "kv_len"]], ids=str)
+def test_one_query_with_a_dynamic_length(dynamic, target):
+    case = Case(2, 4, 2, 1, 700, causal=True, lse=True)
+    attention_cases.assert_right(SAMPLE, case, **target, dynamic=dynamic)
+
+
 @pytest.mark.parametrize(
     "options",
     [

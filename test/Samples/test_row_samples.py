@@ -32,20 +32,20 @@ def assert_each_right(result, exact, dtype):
     np.testing.assert_allclose(result, exact, rtol=GEMM_TOLERANCE[dtype], atol=least)
 
 
-#: Many rows to a tile, one odd row to a tile, few long rows, and many.
+#: Many rows to a tile, one odd row to a tile, and long rows in a cluster.
 WIDTHS = [
     (37, 50, "float16"),
     (9, 3001, "bfloat16"),
     (5, 20001, "float16"),
-    (65, 16387, "bfloat16"),
+    (3, 16387, "bfloat16"),
     pytest.param(1, 1, "float16", marks=slow),
     pytest.param(8, 128256, "bfloat16", marks=slow),
     pytest.param(67, 32768, "float16", marks=slow),
-    pytest.param(67, 50257, "bfloat16", marks=slow),
-    # Some rows end in the last piece but one.
-    pytest.param(67, 65533, "bfloat16", marks=slow),
-    pytest.param(67, 70001, "bfloat16", marks=slow),
-    pytest.param(67, 128256, "float16", marks=slow),
+    pytest.param(40, 50257, "bfloat16", marks=slow),
+    pytest.param(5, 262144, "bfloat16", marks=slow),
+    # These are read twice.
+    pytest.param(8, 270333, "bfloat16", marks=slow),
+    pytest.param(4, 300000, "float16", marks=slow),
 ]
 
 

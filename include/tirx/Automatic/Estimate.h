@@ -26,6 +26,10 @@ mlir::Value estimateCycles(KernelOp kernel, const EstimateOptions &options);
 /// besides 1. Empty unless that is possible, and left to the compiler.
 llvm::SmallVector<int> listSplits(KernelOp kernel);
 
+/// The number worth trying with a second phase, where no cluster would fill the
+/// SMs as well; 0 if there is none.
+int findSplitInPhases(KernelOp kernel);
+
 } // namespace tirx::tile
 
 #endif // TIRX_AUTOMATIC_ESTIMATE_H

@@ -14,6 +14,14 @@ def CheckTileProgram : TilePass<"tile-check-program"> {
   let summary = "Reports what has no sequential meaning";
 }
 
+def ChooseFormats : TilePass<"tile-choose-formats"> {
+  let summary = "Leaves block scales to the tensor cores, where those take them";
+}
+
+def SplitThroughMemory : TilePass<"tile-split-through-memory"> {
+  let summary = "Cuts a long sum into tiles, which a second phase adds up";
+}
+
 def SplitPhases : Pass<"tile-split-phases", "::mlir::ModuleOp"> {
   let summary = "Gives each tile loop a kernel of its own";
 }
@@ -42,6 +50,10 @@ def OrientAccesses : TilePass<"tile-orient-accesses"> {
   let summary = "Loads and stores each matrix along its contiguous dimension";
 }
 
+def RotateRows : TilePass<"tile-rotate-rows"> {
+  let summary = "Holds a row of odd length so that most of it moves as vectors";
+}
+
 def ShapeProducts : TilePass<"tile-shape-products"> {
   let summary = "Swaps the operands of short products, and widens thin ones";
 }
@@ -52,6 +64,10 @@ def ChooseTeam : TilePass<"tile-choose-team"> {
 
 def PadTiles : TilePass<"tile-pad-tiles"> {
   let summary = "Rounds extents up to what the threads and tensor cores divide";
+}
+
+def SpreadRows : TilePass<"tile-spread-rows"> {
+  let summary = "Gives each CTA of a cluster a part of the widest tiles' columns";
 }
 
 def SplitOperands : TilePass<"tile-split-operands"> {

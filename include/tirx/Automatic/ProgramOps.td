@@ -3,7 +3,9 @@
 // A region of a tensor and its tile have the same elements in row-major order.
 // The last dimension longer than 1 gives the columns, unless the tile has only
 // one. `inferred` says that the author gave a start and no region, so that the
-// region's dimensions are the compiler's reading.
+// region's dimensions are the compiler's reading. A `rotated` row starts at its
+// first element that is aligned for a vector of that many, and ends with those
+// before it.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,11 +15,12 @@ def Tile_LoopOp : Tile_Op<"loop", [SingleBlock, NoTerminator]> {
     `band` is how many rows of the last two dimensions are walked together,
     column by column. `cluster` is the number of CTAs that the author suggests.
     `steal` asks for cluster launch control. `split` is the number of CTAs that
-    share the steps of each tile's loop of products.
+    share the steps of each tile's loop of products. They are a cluster, unless
+    `in_phases` has a second loop add up their sums.
   }];
   let arguments = (ins Variadic<I32>:$extents, OptionalAttr<I32Attr>:$band,
                        OptionalAttr<I32Attr>:$cluster, UnitAttr:$steal,
-                       OptionalAttr<I32Attr>:$split);
+                       OptionalAttr<I32Attr>:$split, UnitAttr:$in_phases);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let assemblyFormat = "`[` $extents `]` attr-dict-with-keyword $bodyRegion";
   let hasVerifier = 1;
@@ -44,8 +47,15 @@ def Tile_LoadOp : Tile_AccessOp<"load", [AttrSizedOperandSegments]> {
                        Tile_Dimensions:$limited, UnitAttr:$inferred,
                        UnitAttr:$transposed, OptionalAttr<StrAttr>:$dispatch,
                        OptionalAttr<Tile_Actor>:$actor,
-                       Tile_PairingAttr:$pairing);
+                       Tile_PairingAttr:$pairing,
+                       OptionalAttr<I32Attr>:$rotated);
   let results = (outs Tile_TileType:$result);
+  let builders = [
+    OpBuilder<(ins "::mlir::Type":$type, "::mlir::Value":$source), [{
+      $_state.addTypes(type);
+      $_state.addOperands(source);
+      $_state.getOrAddProperties<Properties>().operandSegmentSizes = {1, 0, 0};
+    }]>];
   let assemblyFormat = [{
     $source (`until` `(` $limits^ `:` type($limits) `)`)?
     (`once` $once^)? attr-dict `:` type($source) `->` qualified(type($result))
@@ -61,13 +71,20 @@ def Tile_StoreOp : Tile_AccessOp<"store"> {
   let description = [{
     `dispatch` insists on `tma` or `threads`. Layout resolution sets `may_stage`
     if the tile could leave through shared memory and TMA. A `deferred` tile waits
-    in its registers, and leaves during the next tile's products.
+    in its registers, and leaves during the next tile's products. A store that
+    `adds` is an atomic sum of floats, which layout resolution has made of a
+    `tile.scatter`.
   }];
   let arguments = (ins Tile_Region:$target, Tile_TileType:$value,
                        Variadic<Tile_Index>:$limits, Tile_Dimensions:$limited,
                        UnitAttr:$inferred,
                        UnitAttr:$transposed, OptionalAttr<StrAttr>:$dispatch,
-                       UnitAttr:$may_stage, UnitAttr:$deferred);
+                       UnitAttr:$may_stage, UnitAttr:$deferred,
+                       UnitAttr:$adds, OptionalAttr<I32Attr>:$rotated);
+  let builders = [
+    OpBuilder<(ins "::mlir::Value":$target, "::mlir::Value":$value), [{
+      $_state.addOperands({target, value});
+    }]>];
   let assemblyFormat = [{
     $target `,` $value (`until` `(` $limits^ `:` type($limits) `)`)? attr-dict
     `:` type($target) `,` qualified(type($value))
@@ -98,7 +115,12 @@ def Tile_MapOp : Tile_Op<"map", [SingleBlock, RecursiveMemoryEffects]> {
 
 def Tile_ReduceOp : Tile_Op<"reduce", [SingleBlock, RecursiveMemoryEffects]> {
   let summary = "Combines the elements along `axis`, which keeps extent 1";
-  let arguments = (ins Tile_TileType:$source, I32Attr:$axis);
+  let description = [{
+    With `across_ctas`, each CTA of the team has a part of that axis, and all
+    get the same result.
+  }];
+  let arguments = (ins Tile_TileType:$source, I32Attr:$axis,
+                       UnitAttr:$across_ctas);
   let results = (outs Tile_TileType:$result);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let assemblyFormat = [{
@@ -193,18 +215,41 @@ def Tile_MatmulOp : Tile_Op<"matmul", [Pure, AllTypesMatch<["c", "result"]>]> {
     `trans_a` and `trans_b` take A as [K, M] and B as [K, N]. With `fast`, the
     product is only as accurate as the tensor cores make it in one pass. 8-bit
     integers are signed unless `unsigned_a` or `unsigned_b` says otherwise.
+
+    `block_scales` is empty, or has a tile for A and one for B, with a factor
+    for each block of a row. An operand of bytes then holds two float4_e2m1fn
+    in each.
   }];
   let arguments = (ins Tile_TileType:$c, Tile_TileType:$a, Tile_TileType:$b,
+                       Variadic<Tile_TileType>:$block_scales,
                        UnitAttr:$trans_a, UnitAttr:$trans_b, UnitAttr:$fast,
                        UnitAttr:$unsigned_a, UnitAttr:$unsigned_b);
   let results = (outs Tile_TileType:$result);
   let assemblyFormat = [{
     $c `,` $a `,` $b attr-dict `:` qualified(type($c)) `,` qualified(type($a))
     `,` qualified(type($b))
+    (`scaled_by` $block_scales^ `:` type($block_scales))?
   }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     int64_t getDepth() { return getA().getType().getShape()[!getTransA()]; }
+  }];
+}
+
+def Tile_DecodedOp : Tile_Op<"decoded",
+    [Pure, AllTypesMatch<["value", "result"]>]> {
+  let summary = "`value` itself, with the narrower form that it was made from";
+  let description = [{
+    With `scale`, the value is `codes` times a factor for each block. Without,
+    `codes` has two float4_e2m1fn in each byte. The tensor cores may take that
+    form, and the value is then never computed.
+  }];
+  let arguments = (ins Tile_TileType:$value, Tile_TileType:$codes,
+                       Optional<Tile_TileType>:$scale);
+  let results = (outs Tile_TileType:$result);
+  let assemblyFormat = [{
+    $value `from` $codes (`times` $scale^)? attr-dict `:`
+    functional-type(operands, results)
   }];
 }
 

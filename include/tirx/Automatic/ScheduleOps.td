@@ -20,7 +20,7 @@ def Tile_SumOp : Tile_Op<"sum"> {
   let hasVerifier = 1;
 }
 
-def Tile_MmaOp : Tile_Op<"mma"> {
+def Tile_MmaOp : Tile_Op<"mma", [AttrSizedOperandSegments]> {
   let summary = "Adds a product to an accumulator, as `tile.matmul` does";
   let description = [{
     With `promoted`, the tensor cores sum at most that much of K at a time, from
@@ -32,6 +32,7 @@ def Tile_MmaOp : Tile_Op<"mma"> {
   }];
   let arguments = (ins Tile_SumType:$sum, Tile_TileType:$a, Tile_TileType:$b,
                        Optional<Tile_TileType>:$scale,
+                       Variadic<Tile_TileType>:$block_scales,
                        UnitAttr:$trans_a, UnitAttr:$trans_b,
                        OptionalAttr<I64Attr>:$promoted, UnitAttr:$takes_turn,
                        UnitAttr:$passes_turn, UnitAttr:$unsigned_a,
@@ -39,12 +40,26 @@ def Tile_MmaOp : Tile_Op<"mma"> {
   let assemblyFormat = [{
     $sum `,` $a `,` $b attr-dict `:` qualified(type($a)) `,` qualified(type($b))
     (`times` $scale^ `:` qualified(type($scale)))?
+    (`scaled_by` $block_scales^ `:` type($block_scales))?
   }];
   let extraClassDeclaration = [{
     int64_t getDepth() { return getA().getType().getShape()[!getTransA()]; }
     SumOp getAccumulator();
   }];
   let hasVerifier = 1;
+}
+
+def Tile_MoveSignsOp : Tile_Op<"move_signs"> {
+  let summary = "Gives the magnitudes of block scales, and their signs to `codes`";
+  let description = [{
+    The tensor cores take float8_e4m3fn scales without a sign. `codes` is in
+    shared memory, has two float4_e2m1fn in each byte, and is changed in place.
+  }];
+  let arguments = (ins Tile_TileType:$codes, Tile_TileType:$scales);
+  let results = (outs Tile_TileType:$result);
+  let assemblyFormat = [{
+    $scales `to` $codes attr-dict `:` functional-type(operands, results)
+  }];
 }
 
 def Tile_UpdateOp : Tile_Op<"update", [SingleBlock, AttrSizedOperandSegments]> {
@@ -230,10 +245,13 @@ def Tile_TeamOp : Tile_Op<"team", [HasParent<"::tirx::KernelOp">]> {
     `tile_registers` is the most that a thread's tiles take at one time.
     With `sub_tiles`, each warpgroup has its own block of every product's rows,
     a row in each thread, and the issuer serves the blocks in turn.
+    With several `ctas`, a cluster shares the columns of the widest tiles, and
+    each of its CTAs has that many warps.
   }];
   let arguments = (ins ConfinedAttr<I32Attr, [IntPositive]>:$warps,
                        UnitAttr:$shares_sm,
                        OptionalAttr<I32Attr>:$tile_registers,
-                       UnitAttr:$sub_tiles);
+                       UnitAttr:$sub_tiles,
+                       DefaultValuedAttr<I32Attr, "1">:$ctas);
   let assemblyFormat = "$warps attr-dict";
 }

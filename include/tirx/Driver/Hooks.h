@@ -14,6 +14,8 @@ struct Hooks {
 
   /// Texts by path, which stand in for those files.
   std::map<std::string, std::string> files;
+  /// Whether a program of one phase must stay a single grid.
+  bool needsOneGrid = false;
   /// Gets the kernel as it was written.
   Hook afterEvaluation;
   /// Gets each variant as an explicit kernel whose memory is planned, and which

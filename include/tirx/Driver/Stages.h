@@ -17,6 +17,8 @@ struct LoweringOptions {
   std::optional<int> cluster;
   bool pipeline = true;
   bool warpSpecialize = true;
+  /// Whether a sum may be split with a second phase, unasked.
+  bool mayAddPhases = true;
 };
 
 /// The passes of a tile program up to where its time can be estimated.

@@ -42,6 +42,14 @@ Value getTileExtent(Value value) {
   return loop ? loop.getExtents()[index.getArgNumber()] : nullptr;
 }
 
+int64_t countTiles(LoopOp loop, int64_t dynamic) {
+  int64_t tiles = 1;
+  for (Value extent : loop.getExtents())
+    tiles = std::clamp<int64_t>(tiles * getConstant(extent).value_or(dynamic),
+                                1, INT32_MAX);
+  return tiles;
+}
+
 /// Whether `value` is `extent - 1 - index`.
 static bool isReversedTileIndex(Value value) {
   auto difference = value.getDefiningOp<arith::SubIOp>();

@@ -20,6 +20,10 @@ mlir::Value getTileExtent(mlir::Value value);
 /// Unlike `IntegerFacts`, this trusts coordinates not to overflow.
 bool isNonNegative(mlir::Value coordinate);
 
+/// The number of tiles, from 1 to 2^31 - 1, if each dynamic extent is
+/// `dynamic`.
+int64_t countTiles(LoopOp loop, int64_t dynamic);
+
 } // namespace tirx::tile
 
 #endif // TIRX_LIB_AUTOMATIC_ANALYSIS_COORDINATES_H

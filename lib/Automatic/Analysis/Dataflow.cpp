@@ -14,14 +14,29 @@ void Span::add(Block *block, Operation *nested) {
     last = op;
 }
 
-SmallVector<Value> collectTiles(KernelOp kernel) {
+SmallVector<Value> collectTiles(Operation *root) {
   SmallVector<Value> tiles;
-  kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
     for (Region &region : op->getRegions())
       llvm::copy_if(region.getArguments(), std::back_inserter(tiles), isTile);
     llvm::copy_if(op->getResults(), std::back_inserter(tiles), isTile);
   });
   return tiles;
+}
+
+TileType findLargestTile(KernelOp kernel) {
+  auto largest = TileType::get(kernel.getContext(), 1, 1,
+                               IntegerType::get(kernel.getContext(), 32), {});
+  for (Value tile : collectTiles(kernel))
+    if (llvm::product_of(getTileType(tile).getShape()) >
+        llvm::product_of(largest.getShape()))
+      largest = getTileType(tile);
+  return largest;
+}
+
+bool hasEffect(Operation *op) {
+  return isa<StoreOp, ScatterOp, PrintOp, tirx::StoreOp, InlinePtxOp>(op) &&
+         !isMemoryEffectFree(op);
 }
 
 Span getUses(Value value) {

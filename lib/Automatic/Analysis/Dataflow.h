@@ -23,8 +23,14 @@ template <typename... Ops> bool contains(mlir::Operation *root) {
       .wasInterrupted();
 }
 
-/// Every tile of the kernel, in program order.
-llvm::SmallVector<mlir::Value> collectTiles(KernelOp kernel);
+/// Every tile under `root`, in program order.
+llvm::SmallVector<mlir::Value> collectTiles(mlir::Operation *root);
+
+/// The first of the tiles with the most elements.
+TileType findLargestTile(KernelOp kernel);
+
+/// Whether `op` changes a tensor, or prints.
+bool hasEffect(mlir::Operation *op);
 
 /// The first and last ops of a block that are, or contain, one of a set.
 struct Span {

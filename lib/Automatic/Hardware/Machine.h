@@ -50,6 +50,9 @@ struct ProductUnit {
   int64_t maxRows;
   /// How two CTAs share a product's operand.
   Pairing pairing;
+  /// The rows in a block of the scales that it applies itself; 0 if it has no
+  /// such instruction.
+  int64_t scaledRows = 0;
   /// M and N are multiples of these, and K of `depthBytes`.
   int64_t rowStep = 64;
   int64_t columnStep = 8;

@@ -80,7 +80,10 @@ SmallVector<TensorAccess, 1> LoadOp::getTensorAccesses() {
 }
 
 SmallVector<TensorAccess, 1> StoreOp::getTensorAccesses() {
-  return {describeRegion(*this, /*writes=*/true)};
+  TensorAccess access = describeRegion(*this, /*writes=*/true);
+  access.reads = getAdds();
+  access.commutingUpdate = getAdds() ? "add" : "";
+  return {access};
 }
 
 SmallVector<AffineExpr> getBoxOffsets(ArrayRef<int64_t> box, TileType type) {

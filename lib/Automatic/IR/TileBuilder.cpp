@@ -6,6 +6,13 @@ using namespace mlir;
 
 namespace tirx::tile {
 
+void runOnlyIf(Operation *op, Value condition) {
+  Builder builder(op);
+  builder.when(condition, [&] {
+    op->moveBefore(builder.getInsertionBlock(), builder.getInsertionPoint());
+  });
+}
+
 const Layout &getLayout(Value buffer) {
   return getBufferType(buffer).getLayout().getValue();
 }
@@ -129,6 +136,11 @@ void TileBuilder::widenAlike(Value &lhs, Value &rhs) {
     return;
   lhs = resize(lhs, getI64Type());
   rhs = resize(rhs, getI64Type());
+}
+
+Value TileBuilder::addElements(Value lhs, Value rhs) {
+  return lhs.getType().isInteger() ? add(lhs, rhs)
+                                   : arith::AddFOp::create(*this, lhs, rhs);
 }
 
 Value TileBuilder::min(Value lhs, Value rhs) {

@@ -47,6 +47,8 @@ public:
   void map(Value region, mlir::ValueRange inputs,
            llvm::function_ref<Value(mlir::ValueRange)> element);
 
+  /// The sum of two integers or two floats.
+  Value addElements(Value lhs, Value rhs);
   /// Of two integers, in the wider of their types.
   Value min(Value lhs, Value rhs);
   void widenAlike(Value &lhs, Value &rhs);
@@ -61,6 +63,9 @@ public:
   /// Runs `body` in one thread of the CTA's warp number `warp`.
   void whenFirstOf(int64_t warp, llvm::function_ref<void()> body);
 };
+
+/// Moves `op`, which has no results, into a branch.
+void runOnlyIf(mlir::Operation *op, mlir::Value condition);
 
 const Layout &getLayout(mlir::Value buffer);
 

@@ -13,11 +13,15 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/Coordinates.h"
 #include "Analysis/Dataflow.h"
 #include "Hardware/Machine.h"
+#include "Layout/SpreadRows.h"
 
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
+
+#include "llvm/Support/Process.h"
 
 using namespace mlir;
 
@@ -62,6 +66,9 @@ static bool suitsSubTiles(ArrayRef<MatmulOp> products,
   };
   return !unit.blocksCompute() && products.size() > 1 &&
          llvm::all_of(products, hasTwoBlocks) &&
+         llvm::all_of(
+             products,
+             [](MatmulOp each) { return each.getBlockScales().empty(); }) &&
          llvm::any_of(products, isWorkedOn);
 }
 
@@ -80,12 +87,41 @@ static bool mayNeedWarpgroups(KernelOp kernel) {
       .wasInterrupted();
 }
 
-static int64_t chooseWarpsForElements(KernelOp kernel) {
+static int64_t knob(const char *name, int64_t usual) {
+  auto value = llvm::sys::Process::GetEnv(name);
+  return value ? std::stoi(*value) : usual;
+}
+
+/// The CTAs that share the rows of a kernel without products.
+static int64_t chooseCtas(KernelOp kernel) {
+  int64_t elementsPerCta = knob("K_CTA", 16384);
+  constexpr int64_t mostCtas = 8;
+  int64_t elements = llvm::product_of(findLargestTile(kernel).getShape());
+  if (elements <= elementsPerCta || !canSpreadRows(kernel))
+    return 1;
+  int64_t tiles =
+      countTiles(*kernel.getOps<LoopOp>().begin(), /*dynamic=*/INT32_MAX);
+  int64_t fewest = std::min(
+      mostCtas, std::max(llvm::divideCeilSigned(elements, elementsPerCta),
+                         Machine::of(kernel).sms / tiles));
+  if (knob("K_C", 0))
+    return knob("K_C", 0);
+  // Every CTA pays for the masks that padding takes in the last one.
+  int64_t unit = knob("K_WARPS", 8) * 256;
+  return *llvm::min_element(
+      llvm::to_vector(llvm::seq_inclusive(fewest, mostCtas)),
+      [&](int64_t lhs, int64_t rhs) {
+        return llvm::alignTo(elements, lhs * unit) <
+               llvm::alignTo(elements, rhs * unit);
+      });
+}
+
+static int64_t chooseWarpsForElements(KernelOp kernel, int64_t ctas) {
   constexpr int64_t elementsPerThread = 32;
   constexpr int64_t mostWarps = 16;
-  int64_t largest = 1;
-  for (Value tile : collectTiles(kernel))
-    largest = std::max(largest, llvm::product_of(getTileType(tile).getShape()));
+  int64_t largest = llvm::product_of(findLargestTile(kernel).getShape()) / ctas;
+  if (ctas > 1)
+    return knob("K_WARPS", 8);
   if (largest <= elementsPerThread * warpSize &&
       contains<ReduceOp, ScanOp, SortOp>(kernel) && !mayNeedWarpgroups(kernel))
     return 1;
@@ -103,11 +139,12 @@ struct ChooseTeamPass : impl::ChooseTeamBase<ChooseTeamPass> {
     SmallVector<MatmulOp> products = collect<MatmulOp>(kernel);
     const ProductUnit &unit = Machine::of(kernel).products;
     auto builder = OpBuilder::atBlockBegin(kernel.getBody());
+    int64_t ctas = products.empty() ? chooseCtas(kernel) : 1;
     TeamOp::create(builder, kernel.getLoc(),
-                   products.empty() ? chooseWarpsForElements(kernel)
+                   products.empty() ? chooseWarpsForElements(kernel, ctas)
                                     : 4 * chooseForProducts(products, unit),
                    /*shares_sm=*/false, /*tile_registers=*/nullptr,
-                   suitsSubTiles(products, unit));
+                   suitsSubTiles(products, unit), ctas);
     if (getTeam(kernel).getSubTiles())
       decide(products.front(), "roles",
              "each warpgroup has a sub-tile of the rows, and the products' "

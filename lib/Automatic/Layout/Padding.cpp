@@ -128,6 +128,11 @@ FailureOr<Padding> Padding::choose(KernelOp kernel) {
     padding.extents[extent] = static_cast<int64_t>(llvm::alignTo(extent, unit));
   for (int64_t extent : fixed.keys())
     padding.extents.try_emplace(extent, extent);
+  kernel.walk([&](MatmulOp product) {
+    for (Value scales : product.getBlockScales())
+      padding.extents.try_emplace(getTileType(scales).getColumns(),
+                                  getTileType(scales).getColumns());
+  });
 
   // A tile keeps its shape if the author has chosen what depends on that.
   unsigned narrowestBits = 32;
@@ -154,6 +159,15 @@ FailureOr<Padding> Padding::choose(KernelOp kernel) {
     return std::pair(llvm::product_of(lhs.getShape()), lhs.getColumns()) >
            std::pair(llvm::product_of(rhs.getShape()), rhs.getColumns());
   });
+  if (int64_t ctas = getTeam(kernel).getCtas(); ctas != 1) {
+    TileType whole = findLargestTile(kernel);
+    auto part = TileType::get(kernel.getContext(), whole.getRows(),
+                              llvm::divideCeilSigned(whole.getColumns(), ctas),
+                              whole.getElementType(), {});
+    padding.fitThreads(part, 128 / narrowestBits, kernel);
+    int64_t columns = padding.pad(part.getColumns());
+    padding.extents[whole.getColumns()] = ctas * columns;
+  }
   for (TileType type : types)
     if (!padding.extents.contains(type.getRows()) ||
         !padding.extents.contains(type.getColumns()))

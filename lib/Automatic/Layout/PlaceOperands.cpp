@@ -28,8 +28,8 @@ static bool suitsTmem(ConvertOp convert) {
   auto kernel = convert->getParentOfType<KernelOp>();
   const ProductUnit &unit = Machine::of(kernel).products;
   return llvm::all_of(convert->getUses(), [&](OpOperand &use) {
-    auto product = cast<MmaOp>(use.getOwner());
-    if (&use != &product.getAMutable() || product.getTransA() ||
+    auto product = dyn_cast<MmaOp>(use.getOwner());
+    if (!product || &use != &product.getAMutable() || product.getTransA() ||
         !unit.getFormat(held).takesTmem ||
         splitsColumns(held.getRows(), getComputeWarpgroups(kernel)))
       return false;

@@ -11,11 +11,13 @@
 
 #include "Analysis/Dataflow.h"
 #include "Analysis/Overlap.h"
+#include "Hardware/BlockScales.h"
 #include "Hardware/BulkCopy.h"
 #include "Layout/Fragment.h"
 #include "Layout/Homes.h"
 #include "Layout/Pins.h"
 #include "Layout/Rearrangements.h"
+#include "Layout/ScaledOperands.h"
 #include "Schedule/CarryLoads.h"
 
 #include "tirx/Automatic/Decisions.h"
@@ -57,7 +59,9 @@ private:
   LogicalResult mergeClasses();
   void narrowVectors(Value tile);
   LogicalResult chooseDistribution(Value tile);
+  std::optional<TmaObstacle> findStagingObstacle(StoreOp store);
   LogicalResult chooseStore(StoreOp store);
+  void chooseAtomicSum(ScatterOp op);
 
   KernelOp kernel;
   const ProductUnit &unit;
@@ -75,6 +79,8 @@ bool Resolver::isByColumns(MmaOp product) const {
 
 /// At most A, as it is, can come from registers, and only whole rows of it.
 bool Resolver::mustBeShared(OpOperand &use) const {
+  if (auto signs = dyn_cast<MoveSignsOp>(use.getOwner()))
+    return &use == &signs.getCodesMutable();
   auto mma = dyn_cast<MmaOp>(use.getOwner());
   return mma && use.get() != mma.getScale() &&
          (&use == &mma.getBMutable() || mma.getTransA() || isByColumns(mma) ||
@@ -102,6 +108,10 @@ Resolver::findObstacle(RegionAccessOpInterface access) {
     return {{"it depends on a value that the kernel computes"}};
   if (access.getTransposed())
     return {{"the tile is transposed"}};
+  if (auto load = dyn_cast<LoadOp>(*access); load && load.getRotated())
+    return {{"its rows are not multiples of 16 bytes"}};
+  if (isa<LoadOp>(access) && isBlockScale(access.getTile()))
+    return {{"the tensor cores need scales in another order"}};
   return findTmaObstacle(access);
 }
 
@@ -179,6 +189,11 @@ bool Resolver::chooseCopier(GatherOp gather) {
 FailureOr<TileType> Resolver::chooseSwizzle(Value tile) {
   TileType type = getTileType(tile);
   Pinned<uint32_t> pinned = pins.lookup(tile).swizzle;
+  if (isBlockScale(tile) && pinned)
+    return emitError(pinned.loc)
+           << "the tensor cores take block scales without a swizzle";
+  if (isBlockScale(tile))
+    return placeScalesInShared(type);
   // A warpgroup's columns of a transposed B start with a swizzled row.
   unsigned widest = 128;
   for (Operation *user : tile.getUsers())
@@ -203,7 +218,8 @@ LogicalResult Resolver::chooseSpace(Value tile) {
   SmallVector<OpOperand *> products;
   SmallVector<OpOperand *> others;
   for (OpOperand &use : tile.getUses()) {
-    (isa<MmaOp>(use.getOwner()) ? products : others).push_back(&use);
+    (isa<MmaOp>(use.getOwner()) || mustBeShared(use) ? products : others)
+        .push_back(&use);
     if (pinned.space == "registers" && mustBeShared(use))
       return reportConflict(pinned.space.loc, "pins the tile to registers",
                             use.getOwner()->getLoc(),
@@ -279,6 +295,9 @@ LogicalResult Resolver::startClass(Value tile) {
 static Value getLeader(OpOperand &operand) {
   return TypeSwitch<Operation *, Value>(operand.getOwner())
       .Case<MapOp, ScanOp, SortOp>([](auto op) { return op->getResult(0); })
+      .Case([&](MoveSignsOp op) {
+        return &operand == &op.getScalesMutable() ? op : Value();
+      })
       .Case([](GatherOp op) { return op.getActor() ? Value() : op; })
       .Case([](ScatterOp op) {
         return op.getOld() ? op.getOld() : op.getValue();
@@ -386,7 +405,7 @@ LogicalResult Resolver::chooseDistribution(Value tile) {
   return success();
 }
 
-LogicalResult Resolver::chooseStore(StoreOp store) {
+std::optional<TmaObstacle> Resolver::findStagingObstacle(StoreOp store) {
   std::optional<TmaObstacle> obstacle = findObstacle(store);
   Value tile = store.getValue();
   if (!classes[tile].isMma())
@@ -401,6 +420,11 @@ LogicalResult Resolver::chooseStore(StoreOp store) {
   if (!obstacle && getRowBytes(getShareType(getTileType(tile))) <
                        (getRaggedEnd(store) ? 128 : 16))
     obstacle = {"a warpgroup's part of a row is too short"};
+  return obstacle;
+}
+
+LogicalResult Resolver::chooseStore(StoreOp store) {
+  std::optional<TmaObstacle> obstacle = findStagingObstacle(store);
   if (obstacle && store.getDispatch() == "tma")
     return emitError(store.getLoc())
            << "TMA cannot do this store: " << obstacle->reason;
@@ -408,6 +432,23 @@ LogicalResult Resolver::chooseStore(StoreOp store) {
     decide(store, "pipeline", "stored from registers: " + obstacle->reason);
   store.setMayStage(!obstacle && store.getDispatch() != "threads");
   return success();
+}
+
+/// Lets TMA add a product's result, where it could store it.
+void Resolver::chooseAtomicSum(ScatterOp op) {
+  if (op.getAtomic() != "add" || op.getOld() || op.getMask() ||
+      !op.getIndices().empty() || isOrdered(op) ||
+      !isa<Float32Type, Float16Type, BFloat16Type>(
+          op.getValue().getType().getElementType()) ||
+      llvm::product_of(op.getAccessed().getType().getShape()) !=
+          llvm::product_of(op.getValue().getType().getShape()))
+    return;
+  OpBuilder builder(op);
+  auto store =
+      StoreOp::create(builder, op.getLoc(), op.getAccessed(), op.getValue());
+  store.setAdds(true);
+  store.setMayStage(true);
+  (findStagingObstacle(store) ? store.getOperation() : op)->erase();
 }
 
 LogicalResult Resolver::run() {
@@ -438,6 +479,8 @@ LogicalResult Resolver::run() {
   for (StoreOp store : collect<StoreOp>(kernel))
     if (failed(chooseStore(store)))
       return failure();
+  for (ScatterOp op : collect<ScatterOp>(kernel))
+    chooseAtomicSum(op);
   return success();
 }
 
@@ -446,6 +489,7 @@ struct ResolveLayoutsPass : impl::ResolveLayoutsBase<ResolveLayoutsPass> {
   void runOnOperation() override {
     if (!isAutomatic(getOperation()))
       return;
+    prepareBlockScales(getOperation());
     auto pins = takePins(getOperation());
     if (failed(pins) ||
         failed(Resolver(getOperation(), std::move(*pins)).run()))

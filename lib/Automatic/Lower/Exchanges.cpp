@@ -234,6 +234,20 @@ static void emitReduce(TileBuilder &builder, Value dst, Value src,
   combiner.cloneInto(&op.getBodyRegion(), mapping);
 }
 
+void reduceParts(TileBuilder &builder, Value dst, Value shared,
+                 Region &combiner) {
+  ArrayRef<int64_t> shape =
+      cast<RegionType>(shared.getType()).getShape().take_back(2);
+  Layout gathered = getLayout(dst);
+  gathered.shard.insert(gathered.shard.begin(),
+                        {shape[0], gathered.span(Axis::Memory)});
+  Value parts = builder.allocateRegisters(BufferType::get(
+      builder.getContext(), shape, getBufferType(dst).getElementType(),
+      Space::Local, LayoutAttr::get(builder.getContext(), gathered)));
+  builder.copy(builder.whole(parts), shared);
+  emitReduce(builder, dst, parts, {0}, combiner);
+}
+
 void reduce(TileBuilder &builder, Value scratch, Value dst, Value src,
             unsigned axis, Region &combiner) {
   BufferType type = getBufferType(src);
@@ -257,16 +271,9 @@ void reduce(TileBuilder &builder, Value scratch, Value dst, Value src,
   Type element = type.getElementType();
   Value shared = builder.view(scratch, {warps, kept}, element, Space::Shared,
                               Layout::rowMajor({warps, kept}), "scratch");
-  Layout gathered = getLayout(dst);
-  gathered.shard.insert(gathered.shard.begin(),
-                        {warps, gathered.span(Axis::Memory)});
-  Value parts = builder.allocateRegisters(BufferType::get(
-      builder.getContext(), {warps, kept}, element, Space::Local,
-      LayoutAttr::get(builder.getContext(), gathered)));
   exchange(
       builder, [&] { emitReduce(builder, shared, byWarp, {1}, combiner); },
-      [&] { builder.copy(builder.whole(parts), builder.whole(shared)); });
-  emitReduce(builder, dst, parts, {0}, combiner);
+      [&] { reduceParts(builder, dst, builder.whole(shared), combiner); });
 }
 
 } // namespace tirx::tile

@@ -9,6 +9,7 @@
 #define TIRX_LIB_AUTOMATIC_LOWER_EXCHANGES_H
 
 #include "IR/TileBuilder.h"
+#include "Layout/Fragment.h"
 
 namespace tirx::tile {
 
@@ -22,6 +23,13 @@ void exchange(TileBuilder &builder, llvm::function_ref<void()> write,
 /// Shared memory for a matrix of `shape`, swizzled if that is possible.
 mlir::Value viewScratch(TileBuilder &builder, mlir::Value scratch,
                         llvm::ArrayRef<int64_t> shape, mlir::Type element);
+
+/// The executing thread's value of a digit of threads.
+inline mlir::Value getOwnDigit(TileBuilder &builder,
+                               const Fragment::Digit &digit) {
+  return builder.floorMod(
+      builder.floorDiv(builder.id(IdKind::Thread), digit.stride), digit.extent);
+}
 
 /// The executing thread's registers of a tile.
 llvm::SmallVector<mlir::Value> readRegisters(TileBuilder &builder,
@@ -41,6 +49,10 @@ void redistribute(TileBuilder &builder, mlir::Value scratch, mlir::Value dst,
 /// `combiner` is the body of a `tile.reduce`.
 void reduce(TileBuilder &builder, mlir::Value scratch, mlir::Value dst,
             mlir::Value src, unsigned axis, mlir::Region &combiner);
+
+/// Combines the rows of the region `shared` into the vector `dst`.
+void reduceParts(TileBuilder &builder, mlir::Value dst, mlir::Value shared,
+                 mlir::Region &combiner);
 
 /// Copies between a register tile and a region of a tensor, within its edges.
 void accessTensor(TileBuilder &builder, mlir::Value scratch,

@@ -73,10 +73,11 @@ void Lowering::run() {
     TypeSwitch<Operation *>(op)
         .Case<LoadOp, StoreOp, MapOp, ReduceOp, TransposeOp, ConvertOp, ItemOp,
               GatherOp, ScatterOp, RearrangeOp, ScanOp, SortOp, PrintOp, SumOp,
-              MmaOp, UpdateOp, ReadOp, CombineOp>([&](auto tileOp) {
-          lower(builder, tileOp);
-          program.push_back(op);
-        })
+              MmaOp, MoveSignsOp, UpdateOp, ReadOp, CombineOp>(
+            [&](auto tileOp) {
+              lower(builder, tileOp);
+              program.push_back(op);
+            })
         .Case<tirx::LoadOp, tirx::StoreOp, InlinePtxOp>([&](auto) {
           if (!isMemoryEffectFree(op))
             lowerScalarEffect(builder, op);

@@ -243,10 +243,21 @@ static void syncAll(TileBuilder &builder, bool hasTmem) {
 
 /// A barrier for the cluster, without the cost of a full release. It publishes
 /// the mbarriers, and shows that the peer has started.
-static void meetPeer(TileBuilder &builder) {
+static void meetPeer(TileBuilder &builder, Operation *waitsBefore = nullptr) {
   SyncOp::create(builder, Scope::Cta);
   builder.ptx("barrier.cluster.arrive.relaxed.aligned;");
+  OpBuilder::InsertionGuard guard(builder);
+  if (waitsBefore)
+    builder.setInsertionPoint(waitsBefore);
   builder.ptx("barrier.cluster.wait.aligned;");
+}
+
+/// The kernel's first op that reaches another CTA; null if there is none.
+static Operation *findFirstRemoteAccess(KernelOp kernel) {
+  auto found = llvm::find_if(*kernel.getBody(), [](Operation &op) {
+    return contains<MapSharedRankOp>(&op);
+  });
+  return found == kernel.getBody()->end() ? nullptr : &*found;
 }
 
 /// Initializes the barriers and takes TMEM at `builder`, and ends the kernel.
@@ -268,7 +279,8 @@ static void addSetUp(TileBuilder &builder, MutableArrayRef<Channel> channels,
   if (tmem || tasks)
     syncAll(end, tmem);
   if (!tmem && kernel.getClusterSize() > 1)
-    return meetPeer(builder);
+    return meetPeer(builder,
+                    channels.empty() ? findFirstRemoteAccess(kernel) : nullptr);
   if (!tmem)
     return syncAll(builder, /*hasTmem=*/false);
 
@@ -311,7 +323,7 @@ struct LowerChannelsPass : impl::LowerChannelsBase<LowerChannelsPass> {
     std::optional<TaskQueue> tasks;
     if (contains<NextTaskOp>(kernel))
       tasks.emplace(setUp);
-    if (tasks || !channels.empty())
+    if (tasks || !channels.empty() || kernel.getClusterSize() > 1)
       addSetUp(setUp, channels, tasks);
 
     for (Operation *op : collect<Operation *>(kernel))

@@ -63,10 +63,7 @@ static void addReceived(TileBuilder &builder, const Inbox &inbox, Value sender,
             CombineOp::vectorBytes));
       Value word = words[index % vectorSize];
       ++index;
-      sum = sum.getType().isInteger()
-                ? builder.add(sum, word)
-                : arith::AddFOp::create(builder, sum,
-                                        builder.bitcast(word, sum.getType()));
+      sum = builder.addElements(sum, builder.bitcast(word, sum.getType()));
     }
     writeRegisters(builder, total, sums);
   }

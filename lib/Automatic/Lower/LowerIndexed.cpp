@@ -8,12 +8,10 @@ using namespace mlir;
 
 namespace tirx::tile {
 
-/// A `tirx.indexed` whose body `pick` fills, given its arguments.
-static IndexedOp
-createIndexed(TileBuilder &builder, StringRef kind, Value tile, Value buffer,
-              ArrayRef<AffineExpr> place, ValueRange scalars,
-              ValueRange inputs = {},
-              function_ref<SmallVector<Value>(ValueRange)> pick = nullptr) {
+IndexedOp createIndexed(TileBuilder &builder, StringRef kind, Value tile,
+                        Value buffer, ArrayRef<AffineExpr> place,
+                        ValueRange scalars, ValueRange inputs,
+                        function_ref<SmallVector<Value>(ValueRange)> pick) {
   bool inRegisters = getBufferType(tile).getSpace() == Space::Local;
   auto op =
       IndexedOp::create(builder, inRegisters ? Scope::Warpgroup : Scope::Cta,
@@ -34,15 +32,22 @@ createIndexed(TileBuilder &builder, StringRef kind, Value tile, Value buffer,
   return op;
 }
 
+/// Where each element of `tile` is in the buffer of `slice`, whose starts are
+/// the first symbols.
+static SmallVector<AffineExpr> getPlaces(SliceOp slice, Value tile) {
+  SmallVector<AffineExpr> place =
+      getBoxOffsets(slice.getType().getShape(), getTileType(tile));
+  for (auto [symbol, index] : llvm::enumerate(place))
+    index = index + getAffineSymbolExpr(symbol, slice.getContext());
+  return place;
+}
+
 IndexedOp Lowering::emitIndexed(TileBuilder &builder,
                                 IndexedAccessOpInterface access, StringRef kind,
                                 Value tile) {
   SliceOp slice = access.getSlice();
-  SmallVector<AffineExpr> place =
-      getBoxOffsets(slice.getType().getShape(), getTileType(access.getTile()));
-  unsigned symbol = 0;
-  for (AffineExpr &index : place)
-    index = index + builder.getAffineSymbolExpr(symbol++);
+  SmallVector<AffineExpr> place = getPlaces(slice, access.getTile());
+  unsigned symbol = place.size();
   for (int64_t dimension : access.getPicked())
     place[dimension] = place[dimension] + builder.getAffineSymbolExpr(symbol++);
 
@@ -100,6 +105,15 @@ void Lowering::lower(TileBuilder &builder, ScatterOp op) {
     // Of the threads that hold an element, only the first has made the update.
     if (getScratchBytes(op) != 0)
       redistribute(builder, scratch, old, old);
+  });
+}
+
+void Lowering::addFromRegisters(TileBuilder &builder, StoreOp op) {
+  auto slice = op.getTarget().getDefiningOp<SliceOp>();
+  builder.on(Actor::Compute, [&] {
+    createIndexed(builder, "add", builder.whole(getRegisters(op.getValue())),
+                  slice.getBuffer(), getPlaces(slice, op.getValue()),
+                  slice.getStarts());
   });
 }
 

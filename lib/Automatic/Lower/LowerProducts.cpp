@@ -104,6 +104,11 @@ void Lowering::multiplyInTmem(TileBuilder &builder, MmaOp op, Value adds,
   Value a = getOperand(builder, op.getA());
   Value b = getOperand(builder, op.getB());
   Value c = rings.getRegion(builder, sum, std::nullopt);
+  SmallVector<Value> scales = copyScales(builder, op);
+  if (!scales.empty() && op.getA().getType().getElementType().isInteger()) {
+    a = viewNibbles(builder, a);
+    b = viewNibbles(builder, b);
+  }
   int64_t block = getTmemBlockRows(rows);
   int64_t columns = sum.getRead().getType().getColumns();
   int64_t width = columns / countColumnShares(sum.getRead().getType());
@@ -111,6 +116,10 @@ void Lowering::multiplyInTmem(TileBuilder &builder, MmaOp op, Value adds,
     for (int64_t column = 0; column < columns; column += width) {
       Value top = builder.i32(row);
       Value left = builder.i32(column);
+      SmallVector<Value> own(scales);
+      if (!own.empty())
+        own.front() =
+            takeRows(builder, own.front(), /*transposed=*/false, top, block);
       auto product = Tcgen05MmaOp::create(
           builder,
           takeRows(builder,
@@ -121,6 +130,7 @@ void Lowering::multiplyInTmem(TileBuilder &builder, MmaOp op, Value adds,
                            : takeRows(builder, b, op.getTransB(), left, width),
           adds, op.getTransA(), op.getTransB(),
           sum.getPairing() == Pairing::Joint ? 2 : 1);
+      product.getScalesMutable().assign(own);
       product.setUnsignedA(op.getUnsignedA());
       product.setUnsignedB(op.getUnsignedB());
     }

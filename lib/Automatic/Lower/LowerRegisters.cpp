@@ -1,5 +1,6 @@
 //===- LowerRegisters.cpp - The work of the compute warps -----------------===//
 
+#include "Lower/ClusterReductions.h"
 #include "Lower/Lowering.h"
 
 #include "Lower/Exchanges.h"
@@ -27,6 +28,8 @@ void Lowering::lower(TileBuilder &builder, LoadOp op) {
   builder.on(Actor::Compute, [&] {
     if (isOrdered(op))
       builder.syncCompute();
+    if (op.getRotated())
+      return accessRotated(builder, op, *op.getRotated());
     Value held = getRegisters(op);
     accessTensor(builder, scratch,
                  op.getTransposed() ? builder.transpose(held) : held,
@@ -38,9 +41,13 @@ void Lowering::lower(TileBuilder &builder, StoreOp op) {
   Value held = getRegisters(op.getValue());
   if (auto *staged = stagedStores.find(op); staged != stagedStores.end())
     return staged->second.emit(held, prologue);
+  if (op.getAdds())
+    return addFromRegisters(builder, op);
   builder.on(Actor::Compute, [&] {
     if (isOrdered(op))
       builder.syncCompute();
+    if (op.getRotated())
+      return accessRotated(builder, op, *op.getRotated());
     accessTensor(builder, scratch,
                  op.getTransposed() ? builder.transpose(held) : held,
                  getClippedRegion(builder, op), /*stores=*/true);
@@ -67,6 +74,8 @@ void Lowering::lower(TileBuilder &builder, ReduceOp op) {
   builder.on(Actor::Compute, [&] {
     reduce(builder, scratch, getRegisters(op), getRegisters(op.getSource()),
            op.getAxis(), op.getBodyRegion());
+    if (op.getAcrossCtas())
+      reduceAcrossCtas(builder, prologue, op, getRegisters(op));
   });
 }
 

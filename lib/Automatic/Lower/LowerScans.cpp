@@ -75,8 +75,7 @@ Prefix Scanner::join(Prefix earlier, Prefix later) {
 }
 
 std::pair<Value, int64_t> Scanner::getPlace(const Digit &digit) {
-  Value place = builder.floorMod(
-      builder.floorDiv(builder.id(IdKind::Thread), digit.stride), digit.extent);
+  Value place = getOwnDigit(builder, digit);
   if (op.getReverse())
     return {builder.sub(builder.i32(digit.extent - 1), place), -digit.stride};
   return {place, digit.stride};

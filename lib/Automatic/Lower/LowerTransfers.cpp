@@ -136,11 +136,11 @@ void Lowering::addRelease(const Transfer &transfer, Actor reader,
                           Operation *last) {
   TileBuilder builder(last);
   builder.setInsertionPointAfter(last);
-  bool byThreads =
-      reader == Actor::Compute &&
-      llvm::any_of(transfer.sources, [](Operation *each) {
-        return llvm::any_of(each->getUsers(), llvm::IsaPred<ConvertOp>);
-      });
+  bool byThreads = reader == Actor::Compute &&
+                   llvm::any_of(transfer.sources, [](Operation *each) {
+                     return llvm::any_of(each->getUsers(),
+                                         llvm::IsaPred<ConvertOp, MoveSignsOp>);
+                   });
   auto release = [&](int64_t part) {
     ReleaseOp::create(builder, rings.getChannel(transfer), reader,
                       /*previous=*/false, byThreads, part);

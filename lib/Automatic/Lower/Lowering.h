@@ -16,6 +16,14 @@
 
 namespace tirx::tile {
 
+/// A `tirx.indexed` whose body `pick` fills, given its arguments.
+IndexedOp createIndexed(
+    TileBuilder &builder, llvm::StringRef kind, mlir::Value tile,
+    mlir::Value buffer, llvm::ArrayRef<mlir::AffineExpr> place,
+    mlir::ValueRange scalars, mlir::ValueRange inputs = {},
+    llvm::function_ref<llvm::SmallVector<mlir::Value>(mlir::ValueRange)> pick =
+        nullptr);
+
 class Lowering {
 public:
   /// Declares the plan's buffers at the builder.
@@ -50,6 +58,14 @@ private:
   mlir::Value isEmpty(TileBuilder &builder, SumOp sum, mlir::Operation *at);
   void markFilled(TileBuilder &builder, SumOp sum);
 
+  // LowerBlockScales.cpp
+  void lower(TileBuilder &builder, MoveSignsOp op);
+  /// Starts the copies of the block scales into TMEM, and returns their regions
+  /// there.
+  llvm::SmallVector<mlir::Value> copyScales(TileBuilder &builder, MmaOp op);
+  /// The same bytes of a ring as float4_e2m1fn.
+  static mlir::Value viewNibbles(TileBuilder &builder, mlir::Value region);
+
   // LowerCombines.cpp
   void lower(TileBuilder &builder, CombineOp op);
 
@@ -57,6 +73,7 @@ private:
   void lower(TileBuilder &builder, GatherOp op);
   void lower(TileBuilder &builder, ScatterOp op);
   void lower(TileBuilder &builder, RearrangeOp op);
+  void addFromRegisters(TileBuilder &builder, StoreOp op);
   /// Emits `access` on the region `tile`, as a `tirx.indexed` of that kind.
   IndexedOp emitIndexed(TileBuilder &builder, IndexedAccessOpInterface access,
                         llvm::StringRef kind, mlir::Value tile);
@@ -65,6 +82,10 @@ private:
   void lower(TileBuilder &builder, ScanOp op);
   void lower(TileBuilder &builder, SortOp op);
   void lower(TileBuilder &builder, PrintOp op);
+
+  // LowerRotatedRows.cpp
+  void accessRotated(TileBuilder &builder, RegionAccessOpInterface access,
+                     int64_t vector);
 
   // LowerRegisters.cpp
   void lower(TileBuilder &builder, LoadOp op);

@@ -2,6 +2,7 @@
 
 #include "Lower/RingBuffers.h"
 
+#include "Hardware/BlockScales.h"
 #include "Layout/Homes.h"
 
 using namespace mlir;
@@ -61,12 +62,10 @@ void RingBuffers::addViews(TileBuilder &builder, const Ring &ring,
 
 RingBuffers::RingBuffers(TileBuilder &builder, const MemoryPlan &plan) {
   DenseMap<const Ring *, int64_t> firstColumns;
-  int64_t columns = 0;
   for (const Ring &ring : plan.rings)
     if (ring.getModel().isInTmem() && !ring.host)
       firstColumns[&ring] =
           std::exchange(columns, columns + ring.depth * ring.getSlotSize());
-  Value tmem;
   for (const Ring &ring : plan.rings) {
     const Transfer &model = ring.getModel();
     builder.setLoc(model.sources.front()->getLoc());
@@ -76,9 +75,11 @@ RingBuffers::RingBuffers(TileBuilder &builder, const MemoryPlan &plan) {
         /*producer_warps=*/1, ring.hasGathers(), model.isInTmem(),
         model.isInTmem() ? countSubTiles(builder.getKernel()) : 1);
     if (model.isInTmem() && !tmem)
-      tmem = TmemOp::create(builder,
-                            std::max<uint64_t>(llvm::PowerOf2Ceil(columns), 32),
-                            model.pairing);
+      tmem = TmemOp::create(
+          builder,
+          std::max<uint64_t>(llvm::PowerOf2Ceil(columns + plan.scaleColumns),
+                             32),
+          model.pairing);
     if (&ring == plan.lender)
       lent = builder.allocate(
           Space::Shared,
@@ -97,6 +98,12 @@ RingBuffers::RingBuffers(TileBuilder &builder, const MemoryPlan &plan) {
       offset += ring.depth * size;
     }
   }
+}
+
+Value RingBuffers::takeScaleColumns(TileBuilder &builder, TileType scales) {
+  int64_t first = std::exchange(columns, columns + countScaleColumns(scales));
+  return builder.view(tmem, scales.getShape(), scales.getElementType(),
+                      Space::Tmem, getScalesInTmem(scales, first), "scales");
 }
 
 Value RingBuffers::getRegion(TileBuilder &builder, Operation *source,

@@ -28,12 +28,18 @@ public:
                         std::optional<Actor> reader,
                         mlir::Value model = nullptr) const;
 
+  /// Room in TMEM for a product's block scales, apart from all others.
+  mlir::Value takeScaleColumns(TileBuilder &builder, TileType scales);
+
 private:
   /// `start` counts from `base`, in bytes or in columns of TMEM.
   void addViews(TileBuilder &builder, const Ring &ring, size_t position,
                 mlir::Value base, int64_t start);
 
   mlir::Value lent;
+  mlir::Value tmem;
+  /// The first column of TMEM that is not taken.
+  int64_t columns = 0;
   llvm::DenseMap<const Ring *, mlir::Value> channels;
   /// For each source, its channel and a buffer with a leading dimension of
   /// slots.

@@ -124,7 +124,9 @@ void StagedStore::send(TileBuilder &builder, int64_t first, int64_t count) {
                 {builder.i32(panel % slots), builder.add(firstStaged, row)}),
             builder.slice(tensor, part, at),
             end && sent ? builder.get(end) : end, [&](Value from, Value to) {
-              TmaStoreOp::create(builder, to, from, /*reduction=*/nullptr,
+              TmaStoreOp::create(builder, to, from,
+                                 store.getAdds() ? builder.getStringAttr("add")
+                                                 : nullptr,
                                  /*cache_hint=*/nullptr, /*prefetch_map=*/true);
             });
       }

@@ -13,6 +13,7 @@
 #include "Analysis/Chains.h"
 #include "Analysis/Dataflow.h"
 #include "Hardware/Machine.h"
+#include "IR/TileBuilder.h"
 #include "Prepare/ScaledProducts.h"
 #include "Prepare/Selects.h"
 #include "Prepare/Updates.h"
@@ -79,7 +80,7 @@ static LogicalResult form(Value initial, Operation *start, Chain &chain,
     if (failed(checkPins(value, value == last, chain.products[0], inTmem)))
       return failure();
 
-  Builder builder(start);
+  TileBuilder builder(start);
   builder.setLoc(chain.products[0].getLoc());
   Value sum = SumOp::create(builder, fromZero || inTmem ? nullptr : initial);
   bool addsInitial = inTmem && !fromZero && chain.updates.empty();
@@ -92,13 +93,11 @@ static LogicalResult form(Value initial, Operation *start, Chain &chain,
     builder.setInsertionPointAfterValue(last);
   Value result = ReadOp::create(builder, last.getType(), sum);
   if (addsInitial)
-    result = createMap(
-        builder, builder.getLoc(), getTileType(last), {initial, result},
-        [&](ValueRange elements, Value, Value) -> Value {
-          if (elements[0].getType().isInteger())
-            return builder.add(elements[0], elements[1]);
-          return arith::AddFOp::create(builder, elements[0], elements[1]);
-        });
+    result = createMap(builder, builder.getLoc(), getTileType(last),
+                       {initial, result},
+                       [&](ValueRange elements, Value, Value) -> Value {
+                         return builder.addElements(elements[0], elements[1]);
+                       });
   last.replaceAllUsesWith(result);
   for (OpOperand *update : chain.updates)
     replaceByUpdate(*update, sum);
@@ -111,7 +110,8 @@ static LogicalResult form(Value initial, Operation *start, Chain &chain,
     if (scale && !promoted)
       promoted = at.getI64IntegerAttr(product.getDepth());
     MmaOp::create(at, sum, product.getA(), product.getB(), scale,
-                  product.getTransA(), product.getTransB(), promoted,
+                  product.getBlockScales(), product.getTransA(),
+                  product.getTransB(), promoted,
                   /*takes_turn=*/false, /*passes_turn=*/false,
                   product.getUnsignedA(), product.getUnsignedB());
     product.replaceAllUsesWith(product.getC());

@@ -55,8 +55,9 @@ static void split(MatmulOp product, unsigned droppedBits) {
   TileType type = product.getType();
   Value zero = builder.zero(type.getElementType());
   auto add = [&](Value sum, Value a, Value b) -> Value {
-    return MatmulOp::create(builder, sum, a, b, product.getTransA(),
-                            product.getTransB(), /*fast=*/true);
+    return MatmulOp::create(builder, sum, a, b, /*block_scales=*/ValueRange(),
+                            product.getTransA(), product.getTransB(),
+                            /*fast=*/true);
   };
   Value restA = getRemainder(builder, product.getA(), droppedBits);
   Value restB = getRemainder(builder, product.getB(), droppedBits);

@@ -57,7 +57,7 @@ static bool mayAlias(const AccessSite &write, const AccessSite &other,
     return true;
   auto store = dyn_cast<StoreOp>(write.op);
   auto load = dyn_cast<LoadOp>(other.op);
-  if (!store || !load || write.origin != other.origin ||
+  if (!store || store.getAdds() || !load || write.origin != other.origin ||
       write.extents != other.extents ||
       load.getTransposed() != store.getTransposed() ||
       !isComputedFrom(store, load))

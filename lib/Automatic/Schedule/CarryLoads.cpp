@@ -3,11 +3,16 @@
 // A loop of products would stall in each step for a row of scales or a bias
 // that TMA does not fetch. Each step therefore loads the next one's tile.
 //
+// ptxas moves no load across a barrier, so a kernel without products would
+// stall too, for a label or a scale that it reads after a reduction. Such a
+// load goes before its block's first reduction instead.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Schedule/CarryLoads.h"
 
 #include "Analysis/Dataflow.h"
+#include "Analysis/DependenceGraph.h"
 #include "Analysis/LoopSlice.h"
 #include "Analysis/Overlap.h"
 
@@ -31,13 +36,16 @@ static std::optional<SmallVector<Operation *>> findAddress(LoadOp load,
   });
 }
 
-bool canCarry(LoadOp load) {
+static bool isSmall(Value tile) {
   constexpr int64_t mostElements = 512;
+  return !isTile(tile) ||
+         llvm::product_of(getTileType(tile).getShape()) <= mostElements;
+}
+
+bool canCarry(LoadOp load) {
   scf::ForOp loop = getPipelinedLoop(load);
   if (load->getParentOp() != loop || load->use_empty() || load.getDispatch() ||
-      isOrdered(load) ||
-      llvm::product_of(load.getType().getShape()) > mostElements ||
-      !contains<MmaOp>(loop))
+      isOrdered(load) || !isSmall(load) || !contains<MmaOp>(loop))
     return false;
   // The first load comes even if the loop is empty.
   auto tensor = dyn_cast_if_present<BufferParamOp>(
@@ -89,12 +97,48 @@ static void carry(LoadOp load) {
   load.erase();
 }
 
+/// Moves `load` before `reduction`, with the small values that it needs.
+static void hoist(Operation *load, Operation *reduction) {
+  SetVector<Operation *> moved;
+  moved.insert(load);
+  for (size_t next = 0; next < moved.size(); ++next) {
+    Operation *op = moved[next];
+    bool isLoad = isa<LoadOp, GatherOp, tirx::LoadOp>(op) && !isOrdered(op) &&
+                  !getFetcher(op);
+    if (op == reduction || !(isLoad || isMemoryEffectFree(op)) ||
+        !llvm::all_of(op->getResults(), isSmall))
+      return;
+    for (Value input : getInputs(op))
+      if (Operation *source = input.getDefiningOp();
+          source && source->getBlock() == reduction->getBlock() &&
+          !source->isBeforeInBlock(reduction))
+        moved.insert(source);
+  }
+  for (Operation &op : llvm::make_early_inc_range(llvm::make_range(
+           reduction->getIterator(), std::next(load->getIterator()))))
+    if (moved.contains(&op))
+      op.moveBefore(reduction);
+}
+
+static void hoistLoads(Block *block) {
+  auto reductions = block->getOps<ReduceOp>();
+  if (reductions.empty())
+    return;
+  Operation *first = *reductions.begin();
+  for (Operation *op = first; op;)
+    if (Operation *load = std::exchange(op, op->getNextNode());
+        isa<LoadOp, GatherOp>(load))
+      hoist(load, first);
+}
+
 namespace {
 struct CarryLoadsPass : impl::CarryLoadsBase<CarryLoadsPass> {
   void runOnOperation() override {
     for (LoadOp load : collect<LoadOp>(getOperation()))
       if (!load.getActor() && canCarry(load))
         carry(load);
+    if (!contains<MmaOp>(getOperation()))
+      getOperation().walk(hoistLoads);
   }
 };
 } // namespace

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "tirx/Automatic/Estimate.h"
+#include "tirx/Automatic/TensorAccess.h"
 
 #include "Analysis/Coordinates.h"
 #include "Analysis/Registers.h"
@@ -274,7 +275,10 @@ Value Estimator::timeTensors() {
   constexpr int64_t mostBytes = int64_t{1} << 31;
   SetVector<ViewOp> tensors;
   kernel.walk([&](RegionAccessOpInterface access) {
-    tensors.insert(getView(access.getSlice()));
+    // What a phase leaves for the next is mostly still in L2.
+    if (BufferParamOp tensor = getParameter(access.getSlice());
+        !tensor || !tensor.getScratch())
+      tensors.insert(getView(access.getSlice()));
   });
   Value total = wide(0);
   for (ViewOp tensor : tensors) {
@@ -330,7 +334,8 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
   }
   split = loop ? loop.getSplit().value_or(1) : 1;
   Value clusters =
-      builder.constant(tiles.getType(), machine.countClusters(split));
+      builder.constant(tiles.getType(), machine.countClusters(split) /
+                                            getTeam(kernel).getCtas());
   Value rounds = ceilDiv(tiles, clusters);
   active = builder.mul(builder.min(tiles, clusters), split);
 
@@ -350,6 +355,10 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
   // The lesser of the two limits is never hidden in full.
   constexpr double unhidden = 0.25;
   Value memory = timeTensors();
+  // From the end of one phase to the first loads of the next.
+  constexpr double phaseCycles = 2500;
+  if (kernel.getPhase() > 0U)
+    busiest = builder.add(busiest, wide(phaseCycles));
   return builder.add(
       builder.add(builder.createOrFold<arith::MaxSIOp>(busiest, memory),
                   scale(builder.min(busiest, memory), unhidden)),
@@ -361,10 +370,7 @@ SmallVector<int> listSplits(KernelOp kernel) {
   LoopOp loop = loops.empty() ? nullptr : *loops.begin();
   if (!loop || loop.getSplit() || !findSplitObstacle(loop).empty())
     return {};
-  int64_t tiles = 1;
-  for (Value extent : loop.getExtents())
-    tiles =
-        std::min<int64_t>(tiles * getConstant(extent).value_or(1), INT32_MAX);
+  int64_t tiles = countTiles(loop, /*dynamic=*/1);
   // Fewer steps would not even fill a ring.
   constexpr int64_t leastSteps = 6;
   std::optional<APInt> steps =
@@ -373,6 +379,32 @@ SmallVector<int> listSplits(KernelOp kernel) {
     return tiles <= Machine::of(kernel).countClusters(ctas) &&
            (!steps || steps->uge(ctas * leastSteps));
   });
+}
+
+int findSplitInPhases(KernelOp kernel) {
+  // Fewer steps would not pay for the second phase.
+  constexpr int64_t leastSteps = 16;
+  constexpr int64_t mostParts = 32;
+  auto loops = kernel.getOps<LoopOp>();
+  LoopOp loop = loops.empty() ? nullptr : *loops.begin();
+  SmallVector<MmaOp> products = collect<MmaOp>(kernel);
+  if (!loop || loop.getSplit() || products.empty() ||
+      !getPipelinedLoop(products.front()))
+    return 0;
+  // A kernel with phases cannot work in place.
+  for (LoadOp load : collect<LoadOp>(kernel))
+    if (!getPipelinedLoop(load) &&
+        !llvm::is_contained(load.getType().getShape(), 1))
+      return 0;
+  const Machine &machine = Machine::of(kernel);
+  int64_t tiles = countTiles(loop, /*dynamic=*/INT32_MAX);
+  std::optional<APInt> steps =
+      getPipelinedLoop(products.front()).getStaticTripCount();
+  int64_t parts = std::min({machine.sms / tiles, mostParts,
+                            steps ? steps->getSExtValue() / leastSteps : 0});
+  return parts > 8 || (parts > 2 && tiles > machine.countClusters(parts))
+             ? static_cast<int>(parts)
+             : 0;
 }
 
 Value estimateCycles(KernelOp kernel, const EstimateOptions &options) {

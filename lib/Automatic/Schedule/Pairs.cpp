@@ -58,6 +58,8 @@ static StringRef findJointObstacle(KernelOp kernel, const Dependents &varying) {
     LoadOp b = getOwnLoad(product.getBMutable());
     if (!a || !b || (product.getTransB() && getRaggedEnd(b)))
       return "an operand is not a TMA load that only products read";
+    if (!product.getBlockScales().empty())
+      return "a product has block scales";
     if (product.getAccumulator().isUpdated() || getTeam(kernel).getSubTiles())
       return "the compute warps work on the sums between products";
     if (varying.controls(product))

@@ -2,8 +2,10 @@
 
 #include "Schedule/Rings.h"
 
+#include "Hardware/BlockScales.h"
 #include "Hardware/BulkCopy.h"
 #include "Layout/Homes.h"
+#include "Lower/ClusterReductions.h"
 #include "Lower/Exchanges.h"
 
 #include "tirx/Automatic/Decisions.h"
@@ -264,8 +266,9 @@ bool Planner::fits(bool tmem) const {
   // The barriers of a ring, and what aligning them wastes.
   constexpr int64_t barrierBytes = 16;
   constexpr int64_t padding = 256;
-  int64_t used =
-      tmem ? 0 : llvm::alignTo(plan.scratchBytes, slotAlignment) + padding;
+  int64_t used = tmem ? plan.scaleColumns
+                      : llvm::alignTo(plan.scratchBytes, slotAlignment) +
+                            plan.inboxBytes + padding;
   for (const Ring &ring : plan.rings) {
     if (ring.getModel().isInTmem() == tmem && !ring.host)
       used += std::max(ring.depth * ring.getSlotSize(),
@@ -409,6 +412,12 @@ void Planner::run() {
         (isa<SumOp>(op) && unit.accumulator == Space::Tmem))
       addTransfer(op);
     plan.scratchBytes = std::max(plan.scratchBytes, getScratchBytes(op));
+    if (auto product = dyn_cast<MmaOp>(op))
+      for (Value scales : product.getBlockScales())
+        plan.scaleColumns += countScaleColumns(getTileType(scales));
+    if (auto reduction = dyn_cast<ReduceOp>(op);
+        reduction && reduction.getAcrossCtas())
+      plan.inboxBytes += getInboxBytes(reduction);
     if (auto combine = dyn_cast<CombineOp>(op))
       plan.combinedBytes = combine.getReceivedBytes();
     if (auto store = dyn_cast<StoreOp>(op);
@@ -463,10 +472,11 @@ void MemoryPlan::report(KernelOp kernel) const {
   }
   for (StoreOp store : collect<StoreOp>(kernel)) {
     if (int64_t panels = stagedStores.lookup(store))
-      decide(store, "pipeline",
-             llvm::formatv(
-                 "stored by TMA from {0} x {1} bytes, each warp on its own",
-                 panels, getPanelBytes(*this, store)));
+      decide(
+          store, "pipeline",
+          llvm::formatv("{2} by TMA from {0} x {1} bytes, each warp on its own",
+                        panels, getPanelBytes(*this, store),
+                        store.getAdds() ? "added" : "stored"));
     else if (store.getMayStage())
       decide(store, "pipeline", "stored from registers: shared memory is full");
   }

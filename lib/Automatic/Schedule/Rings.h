@@ -85,8 +85,12 @@ struct MemoryPlan {
   llvm::MapVector<mlir::Operation *, int64_t> stagedStores;
   /// The most bytes in a row of a panel.
   unsigned panelRowBytes = 128;
+  /// The columns of TMEM for the block scales of all products.
+  int64_t scaleColumns = 0;
   /// One buffer serves all exchanges among the compute warps in turn.
   int64_t scratchBytes = 0;
+  /// For the reductions across CTAs.
+  int64_t inboxBytes = 0;
   /// What a `tile.combine` receives, and the ring whose memory it takes for
   /// that.
   int64_t combinedBytes = 0;

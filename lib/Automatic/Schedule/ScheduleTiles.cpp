@@ -238,25 +238,18 @@ static void markLoadsReadOnce(LoopOp loop) {
       load.getOnceMutable().assign(once);
 }
 
-/// The spare CTA of an odd count repeats its partner's tile, but for effects.
-static void keepEffectsFromSpare(LoopOp loop, Value isReal) {
-  for (Operation *op : collect<Operation *>(loop)) {
-    if (!isa<StoreOp, ScatterOp, PrintOp, tirx::StoreOp, InlinePtxOp>(op) ||
-        isMemoryEffectFree(op))
-      continue;
-    Builder builder(op);
-    builder.when(isReal, [&] {
-      op->moveBefore(builder.getInsertionBlock(), builder.getInsertionPoint());
-    });
-  }
-}
-
 namespace {
 enum class Dealing : uint8_t { OneEach, InRounds, ByStealing };
 } // namespace
 
+/// The CTAs that work on one tile.
+static int64_t countSharers(LoopOp loop) {
+  return std::max(loop.getSplit().value_or(1),
+                  getTeam(loop->getParentOfType<KernelOp>()).getCtas());
+}
+
 static Dealing chooseDealing(KernelOp kernel, LoopOp loop) {
-  if (loop.getSplit() > 1U)
+  if (countSharers(loop) > 1)
     return Dealing::OneEach;
   bool isCounted = llvm::all_of(loop.getExtents(), isLaunchValue);
   if (loop.getSteal() && isCounted && Machine::of(kernel).stealsTasks)
@@ -273,7 +266,7 @@ static Dealing chooseDealing(KernelOp kernel, LoopOp loop) {
 
 static void describe(LoopOp loop, Dealing dealing, bool fillsRounds,
                      int64_t band, bool folds) {
-  std::string text = loop.getSplit() > 1U          ? "a cluster for each tile"
+  std::string text = countSharers(loop) > 1        ? "a cluster for each tile"
                      : dealing == Dealing::OneEach ? "a CTA for each tile"
                      : fillsRounds
                          ? "persistent, on as few SMs as take no more rounds"
@@ -304,12 +297,24 @@ static void requireCountable(CountBuilder &builder, LoopOp loop) {
                     "`T.tiles` has at most 2^30 tiles");
 }
 
+static int64_t chooseBand(LoopOp loop) {
+  // One wave of 128 x 256 tiles then covers a square.
+  constexpr int64_t square = 16;
+  ValueRange extents = loop.getExtents().take_back(2);
+  std::optional<int64_t> columns = getConstant(extents.back());
+  // A wave takes whole rows of a narrow grid in any order. Neighbours then
+  // share the operand that comes from memory.
+  bool isNarrow = columns && *columns * square <= Machine::around(loop).sms &&
+                  getConstant(extents.front()) > square;
+  return isNarrow ? 1 : square;
+}
+
 static void schedule(KernelOp kernel, LoopOp loop,
                      std::optional<unsigned> paired) {
   CountBuilder builder(loop);
   requireCountable(builder, loop);
   Dealing dealing = chooseDealing(kernel, loop);
-  int64_t size = paired ? 2 : loop.getSplit().value_or(1);
+  int64_t size = paired ? 2 : countSharers(loop);
   auto halve = [&](Value count) {
     return builder.floorDiv(builder.add(count, 1), 2);
   };
@@ -355,9 +360,9 @@ static void schedule(KernelOp kernel, LoopOp loop,
   else if (std::optional<int64_t> count = getConstant(tasks); count > 0)
     task = builder.min(task, builder.i32(*count - 1));
 
-  // One wave of 128 x 256 tiles then covers a square.
   int64_t band = loop.getBand().value_or(
-      dealing == Dealing::OneEach && loop.getSplit() <= 1U ? 1 : 16);
+      dealing == Dealing::OneEach && loop.getSplit() <= 1U ? 1
+                                                           : chooseBand(loop));
   if (paired && *paired + 2 == extents.size())
     band = llvm::divideCeilSigned(band, 2);
   band = extents.size() < 2 ? 1 : band;
@@ -369,8 +374,12 @@ static void schedule(KernelOp kernel, LoopOp loop,
     Value &index = point[*paired];
     index = builder.add(builder.mul(index, 2), builder.id(IdKind::ClusterRank));
     if (!matchPattern(builder.floorMod(extent, 2), m_Zero())) {
-      keepEffectsFromSpare(
-          loop, builder.compare(Builder::Predicate::slt, index, extent));
+      // The spare CTA of an odd count repeats its partner's tile, but for
+      // effects.
+      Value isReal = builder.compare(Builder::Predicate::slt, index, extent);
+      for (Operation *op :
+           llvm::filter_to_vector(collect<Operation *>(loop), hasEffect))
+        runOnlyIf(op, isReal);
       index = builder.min(index, builder.add(extent, -1));
     }
   }
@@ -404,6 +413,12 @@ struct ScheduleTilesPass : impl::ScheduleTilesBase<ScheduleTilesPass> {
     markLoadsReadOnce(loop);
     bool pairs =
         (cluster ? cluster.getValue() : loop.getCluster().value_or(1)) == 2;
+    if (pairs && getTeam(kernel).getCtas() != 1) {
+      decline(
+          loop, "cluster",
+          "the CTAs do not form pairs: they share the columns of each tile");
+      pairs = false;
+    }
     schedule(kernel, loop, pairs ? formPairs(kernel, loop) : std::nullopt);
   }
 };

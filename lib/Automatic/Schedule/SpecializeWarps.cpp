@@ -14,6 +14,8 @@
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
 
+#include "llvm/Support/Process.h"
+
 using namespace mlir;
 
 namespace tirx::tile {
@@ -216,6 +218,9 @@ void Specializer::run() {
                                    ? getComputeWarps(kernel) /
                                          channel.getParts()
                                    : countProducerWarps());
+  if (auto v = llvm::sys::Process::GetEnv("K_BLOCKS");
+      v && getTeam(kernel).getCtas() > 1)
+    kernel.setMinBlocks(std::stoi(*v));
   if (!hasHelpers) {
     prefetchLoads(kernel);
     project(kernel, Role::Compute);

@@ -32,15 +32,19 @@ namespace tirx::tile {
 #define GEN_PASS_DEF_SPLITSUMS
 #include "tirx/Automatic/Passes.h.inc"
 
-/// Whether `loop` starts its value number `index` from zero, and only adds to
-/// it.
-static bool onlyAdds(scf::ForOp loop, unsigned index) {
+bool onlyAdds(scf::ForOp loop, unsigned index) {
   if (!isTile(loop.getResult(index)) ||
       !getZeroFill(loop.getInitArgs()[index]) ||
       getTileType(loop.getResult(index)).getElementBits() != 32)
     return false;
   for (Value sum = loop.getRegionIterArg(index); sum.hasOneUse();) {
     OpOperand &use = *sum.use_begin();
+    if (auto product = dyn_cast<MatmulOp>(use.getOwner());
+        product && &use == &product.getCMutable() &&
+        product->getParentOp() == loop) {
+      sum = product;
+      continue;
+    }
     auto map = dyn_cast<MapOp>(use.getOwner());
     if (!map || map->getParentOp() != loop || map.getType() != sum.getType())
       return &use == loop.getTiedLoopYieldedValue(loop.getRegionIterArg(index));
@@ -53,11 +57,6 @@ static bool onlyAdds(scf::ForOp loop, unsigned index) {
     sum = map;
   }
   return false;
-}
-
-static bool hasEffect(Operation *op) {
-  return isa<StoreOp, ScatterOp, PrintOp, tirx::StoreOp, InlinePtxOp>(op) &&
-         !isMemoryEffectFree(op);
 }
 
 /// Whether `op` can run in every CTA, though only an owner needs it.
@@ -108,15 +107,20 @@ StringRef findSplitObstacle(LoopOp tiles) {
   return "";
 }
 
-/// Leaves `loop` the steps of this CTA. The CTAs take them in turn, so that
-/// they read neighbouring parts of each row at one time.
-static void keepOwnSteps(scf::ForOp loop, int64_t ctas) {
+void keepOwnSteps(scf::ForOp loop, Value part, int64_t parts) {
   Builder builder(loop);
   Value step = loop.getStep();
-  Value rank = builder.resize(builder.id(IdKind::ClusterRank), step.getType());
+  if (getenv("K_CONT")) {
+    Value share = builder.floorDiv(
+        builder.sub(loop.getUpperBound(), loop.getLowerBound()), parts);
+    loop.setLowerBound(builder.mul(part, share));
+    loop.setUpperBound(builder.add(loop.getLowerBound(), share));
+    return;
+  }
   loop.setLowerBound(
-      builder.add(loop.getLowerBound(), builder.mul(rank, step)));
-  loop.setStep(builder.mul(step, ctas));
+      builder.add(loop.getLowerBound(),
+                  builder.mul(builder.resize(part, step.getType()), step)));
+  loop.setStep(builder.mul(step, parts));
 }
 
 /// Whether threads hold copies of elements that a store may replace in place.
@@ -154,7 +158,7 @@ void splitSums(LoopOp tiles, int cluster) {
                    "each tile stays with one CTA: " + obstacle);
   }
   scf::ForOp loop = findProductLoop(tiles);
-  keepOwnSteps(loop, ctas);
+  keepOwnSteps(loop, Builder(loop).id(IdKind::ClusterRank), ctas);
   SmallVector<Value> partials(loop.getResults());
   Operation *last = loop;
   for (ReadOp read : llvm::to_vector(tiles.getOps<ReadOp>())) {
