@@ -9,15 +9,20 @@
 using namespace mlir;
 using namespace tirx;
 
+static bool hasWideAtomics(tirx::Builder &builder) {
+  return builder.getKernel().getTarget().has("wide_atomics");
+}
+
 /// What follows `atom.global.` or `red.global.`; empty if there is no such
 /// instruction.
-static std::string spell(const Atomic &atomic, Type type) {
+static std::string spell(tirx::Builder &builder, const Atomic &atomic,
+                         Type type) {
   unsigned bits = type.getIntOrFloatBitWidth();
   bool adds = atomic.kind == "add";
   if (type.isInteger() && bits >= 32)
     return llvm::formatv("{0}.{1}{2}", atomic.kind,
                          adds || atomic.isUnsigned ? 'u' : 's', bits);
-  if (type.isInteger() || !adds)
+  if (type.isInteger() || !adds || (type.isBF16() && !hasWideAtomics(builder)))
     return "";
   return llvm::formatv("add.{0}{1}f{2}", bits == 16 ? "noftz." : "",
                        type.isBF16() ? "b" : "", bits);
@@ -29,7 +34,7 @@ static Value combine(tirx::Builder &builder, const Atomic &atomic, Value lhs,
   bool isMax = atomic.kind == "max";
   Kind kind = isMax ? Kind::maxs : Kind::mins;
   if (atomic.kind == "add")
-    kind = Kind::addi;
+    kind = lhs.getType().isInteger() ? Kind::addi : Kind::addf;
   else if (!lhs.getType().isInteger())
     kind = isMax ? Kind::maximumf : Kind::minimumf;
   else if (atomic.isUnsigned)
@@ -83,7 +88,7 @@ static Value swapIn(tirx::Builder &builder, const Atomic &atomic, Value pointer,
 }
 
 Value Atomic::fetch(tirx::Builder &builder, Value pointer, Value value) const {
-  std::string name = spell(*this, value.getType());
+  std::string name = spell(builder, *this, value.getType());
   if (name.empty())
     return swapIn(builder, *this, pointer, value);
   return builder
@@ -96,8 +101,9 @@ void Atomic::update(tirx::Builder &builder, Value pointer,
                     ValueRange values) const {
   Type type = values.front().getType();
   unsigned bits = type.getIntOrFloatBitWidth();
-  std::string name = spell(*this, type);
-  if (name.empty() || type.isInteger() || bits == 64 || values.size() == 1) {
+  std::string name = spell(builder, *this, type);
+  if (name.empty() || type.isInteger() || bits == 64 || values.size() == 1 ||
+      (values.size() * bits > 32 && !hasWideAtomics(builder))) {
     for (auto [index, value] : llvm::enumerate(values)) {
       Value at = builder.advance(
           pointer, builder.i32(static_cast<int64_t>(index) * bits / 8));

@@ -2,7 +2,8 @@
 //
 // Both move 8 x 8 matrices of 16-bit elements. Lane l holds the pair at row
 // l / 4 and columns 2 * (l % 4), and supplies the address of line l % 8 of
-// matrix l / 8. A line is a row, or a column with `.trans`.
+// matrix l / 8. A line is a row, or a column with `.trans`. Without that, a
+// pair may as well be four bytes or one word.
 //
 //===----------------------------------------------------------------------===//
 
@@ -34,8 +35,11 @@ std::optional<StringRef> tirx::copyMatrices(IndexBuilder &builder,
   const Tile &registers = stores ? src : dst;
   if (shared.getSpace() != Space::Shared)
     return "neither side is in the CTA's shared memory";
-  if (shared.getElementBits() != 16)
-    return "the elements do not have 16 bits";
+  if (stores && !builder.getKernel().getTarget().has("stmatrix"))
+    return "this target has no stmatrix";
+  int64_t perWord = 32 / shared.getElementBits();
+  if (perWord == 0 || perWord > 4)
+    return "the elements do not have 8, 16 or 32 bits";
 
   const TileTerm *row = nullptr;
   const TileTerm *column = nullptr;
@@ -44,16 +48,21 @@ std::optional<StringRef> tirx::copyMatrices(IndexBuilder &builder,
        llvm::zip(distribution.threads, distribution.digits)) {
     if (term.stride == 4 && term.extent == 8)
       row = &term;
-    else if (term.stride == 1 && term.extent == 4 && term.weight == 2)
+    else if (term.stride == 1 && term.extent == 4 && term.weight == perWord)
       column = &term;
     else
       warpOrigin[term.dimension] =
           warpOrigin[term.dimension] + digit * term.weight;
   }
   TileTerms steps = distribution.steps;
-  std::optional<TileTerm> pair = takePair(steps);
-  if (!row || !column || !pair || pair->dimension != column->dimension ||
-      pair->weight != 1 || !distribution.firstThread.isMultipleOf(warpSize))
+  bool fitsWords =
+      row && column && distribution.firstThread.isMultipleOf(warpSize);
+  for (int64_t weight = 1; fitsWords && weight < perWord; weight *= 2) {
+    std::optional<TileTerm> pair = takePair(steps);
+    fitsWords =
+        pair && pair->dimension == column->dimension && pair->weight == weight;
+  }
+  if (!fitsWords)
     return "the register layout is not made of 8 x 8 fragments";
 
   // The lanes' addresses select among up to four matrices.
@@ -76,11 +85,12 @@ std::optional<StringRef> tirx::copyMatrices(IndexBuilder &builder,
     Coordinate start = laneOrigin + at;
     unsigned across = transposed ? column->dimension : row->dimension;
     start[across] = start[across] + line * (transposed ? 1 : row->weight);
-    return getRun(start, transposed ? row->dimension : column->dimension, 8);
+    return getRun(start, transposed ? row->dimension : column->dimension,
+                  4 * perWord);
   };
   Coordinate zero(shared.getRank());
   auto fits = [&](bool transposed) {
-    bool all = !transposed || row->weight == 1;
+    bool all = !transposed || (row->weight == 1 && perWord == 2);
     forEachDigit(steps, zero, [&](const Coordinate &at) {
       all = all && memory.isVector(getLine(at, transposed));
     });
@@ -100,7 +110,7 @@ std::optional<StringRef> tirx::copyMatrices(IndexBuilder &builder,
         shared.getPointer(shared.locate(getLine(at, transposed).front()))};
     if (stores) {
       forEachDigit(matrices, at, [&](const Coordinate &word) {
-        operands.push_back(file.loadWord(word, pair->dimension));
+        operands.push_back(file.loadWord(word, column->dimension));
       });
       builder.ptx("st" + form + " [$0], " + listOperands(1, count) + ";",
                   operands);
@@ -112,7 +122,7 @@ std::optional<StringRef> tirx::copyMatrices(IndexBuilder &builder,
                     operands, SmallVector<Type>(count, builder.getI32Type()));
     unsigned next = 0;
     forEachDigit(matrices, at, [&](const Coordinate &word) {
-      file.storeWord(word, pair->dimension, load.getResult(next++));
+      file.storeWord(word, column->dimension, load.getResult(next++));
     });
   };
   builder.when(stores ? distribution.holdsFirstCopy : distribution.holds,

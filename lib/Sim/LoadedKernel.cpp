@@ -39,6 +39,14 @@ static std::string spell(const manifest::Dim3 &size) {
   return concat({"(", size[0], ", ", size[1], ", ", size[2], ")"});
 }
 
+static uint64_t getSharedLimit(std::string_view target) {
+  if (target == "sm_80")
+    return 163 << 10;
+  return isAmong(target, "sm_86 sm_89") || target.starts_with("sm_12")
+             ? 99 << 10
+             : manifest::maxSharedBytes;
+}
+
 void LoadedKernel::checkDirectives(const ptx::Function &entry) const {
   const manifest::LaunchPlan &plan = launch.plan;
   for (const auto &[name, numbers] : entry.directives) {
@@ -58,11 +66,11 @@ void LoadedKernel::checkDirectives(const ptx::Function &entry) const {
   uint64_t shared = plan.sharedBytes;
   for (const SharedVariable &variable : program.sharedVariables)
     shared += variable.bytes;
-  if (shared > manifest::maxSharedBytes)
+  uint64_t mostShared = getSharedLimit(module.target);
+  if (shared > mostShared)
     failAt(entry.line, 1,
            {"the launch needs ", shared,
-            " bytes of shared memory, but a CTA has at most ",
-            manifest::maxSharedBytes});
+            " bytes of shared memory, but a CTA has at most ", mostShared});
   if (program.registerCount &&
       *program.registerCount * volumeOf(plan.block) > registersPerSm)
     failAt(entry.line, 1,

@@ -11,7 +11,7 @@
 namespace tirx::sim {
 
 int defaultSmCount(std::string_view arch) {
-  return (arch.starts_with("sm_9") ? manifest::h100 : manifest::b200).sms;
+  return (arch.starts_with("sm_10") ? manifest::b200 : manifest::h100).sms;
 }
 
 /// `simulate` is given the loaded kernel, and returns what it printed.

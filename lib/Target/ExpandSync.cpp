@@ -42,6 +42,7 @@ public:
   bool failed = false;
 
 private:
+  bool has(StringRef feature) { return getKernel().getTarget().has(feature); }
   /// Prints each constant integer among `inputs` as an immediate.
   void emit(const Twine &text, ValueRange inputs = {});
   /// A pointer that must be into this CTA's shared memory, as `role` says.
@@ -104,8 +105,9 @@ Value Expander::getOwnShared(Value pointer, StringRef role) {
 }
 
 Value Expander::getAnyBarrier(Value pointer) {
-  return mayBeRemote(pointer) ? castPointer(pointer, Space::Cluster)
-                              : getOwnShared(pointer, "an mbarrier");
+  return has("cluster") && mayBeRemote(pointer)
+             ? castPointer(pointer, Space::Cluster)
+             : getOwnShared(pointer, "an mbarrier");
 }
 
 void Expander::expand(SyncOp op) {
@@ -123,11 +125,17 @@ void Expander::expand(NamedBarrierOp op) {
 }
 
 void Expander::expand(ElectOp op) {
+  if (!has("elect")) {
+    return op.replaceAllUsesWith(compare(Predicate::eq, id(IdKind::Lane), 0));
+  }
   op->replaceAllUsesWith(
       ptx("elect.sync _|$0, 0xffffffff;", {}, getI1Type()).getResults());
 }
 
 void Expander::expand(FenceOp op) {
+  // Without TMA there is no other proxy, and no other CTA sees a barrier.
+  if (!has("tma"))
+    return;
   switch (op.getKind()) {
   case FenceKind::ProxyAsync:
     return emit("fence.proxy.async;");
@@ -159,7 +167,7 @@ void Expander::expand(MbarrierInitOp op) {
 }
 
 void Expander::expand(MbarrierArriveOp op) {
-  bool inCluster = mayBeRemote(op.getBarrier());
+  bool inCluster = has("cluster") && mayBeRemote(op.getBarrier());
   Value barrier = getAnyBarrier(op.getBarrier());
   std::string form = op.getClusterScope() ? ".release.cluster" : "";
   form +=
@@ -185,7 +193,8 @@ void Expander::expand(MbarrierArriveOp op) {
 
 /// The loop stays inside the text, where LLVM can neither peel nor unroll it.
 void Expander::expand(MbarrierWaitOp op) {
-  emit(Twine("{ .reg .pred done; WAIT: mbarrier.try_wait.parity") +
+  emit(Twine("{ .reg .pred done; WAIT: mbarrier.") +
+           (has("try_wait") ? "try" : "test") + "_wait.parity" +
            (op.getClusterScope() ? ".acquire.cluster" : "") +
            ".shared::cta.b64 done, [$0], $1; @!done bra WAIT; }",
        {getOwnShared(op.getBarrier(), "an mbarrier that is waited on"),

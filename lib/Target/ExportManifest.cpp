@@ -212,6 +212,8 @@ void VariantExporter::exportScratch(BufferParamOp op) {
 /// A phase is launched while the one before it runs, and waits for that to end
 /// before it does anything.
 void VariantExporter::chainPhase() {
+  if (!kernel.getTarget().has("dependent_launch"))
+    return;
   tirx::Builder builder(kernel);
   builder.setInsertionPointToStart(kernel.getBody());
   if (variant.phase != 0)

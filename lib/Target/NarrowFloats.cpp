@@ -2,6 +2,8 @@
 
 #include "Expansions.h"
 
+#include <bit>
+
 using namespace mlir;
 using namespace tirx;
 
@@ -72,12 +74,36 @@ static Value widenE2M1(tirx::Builder &builder, Value word, int first) {
   return arith::MulFOp::create(builder, small, scale);
 }
 
+/// The bits make a float16, which for e4m3 is 2^8 times too small.
+static Value widenByte(tirx::Builder &builder, Value word, int first,
+                       Type element) {
+  auto fromHalf = [&](Value bits) -> Value {
+    return arith::ExtFOp::create(
+        builder, builder.getF32Type(),
+        builder.bitcast(builder.resize(bits, builder.getI16Type()),
+                        builder.getF16Type()));
+  };
+  if (isa<Float8E5M2Type>(element))
+    return fromHalf(moveBits(builder, word, first, 8, 8));
+  constexpr int32_t nanCode = 0x7f << 7;
+  Value magnitude = moveBits(builder, word, first, 7, 7);
+  magnitude = builder.select(
+      builder.compare(arith::CmpIPredicate::eq, magnitude, nanCode),
+      builder.i32(INT16_MAX), magnitude);
+  return arith::MulFOp::create(
+      builder,
+      fromHalf(arith::OrIOp::create(builder, magnitude,
+                                    moveBits(builder, word, first + 7, 1, 15))),
+      arith::ConstantOp::create(builder, builder.getF32FloatAttr(0x1p8F)));
+}
+
 Value tirx::widenNarrowFloats(Builder &builder, Value narrow) {
   Type element = getElementTypeOrSelf(narrow);
   int count = isa<VectorType>(narrow.getType()) ? 2 : 1;
   Value bits = toBits(builder, narrow);
   SmallVector<Value> wide;
-  if (isa<Float8E4M3FNType, Float8E5M2Type>(element)) {
+  bool isByte = isa<Float8E4M3FNType, Float8E5M2Type>(element);
+  if (isByte && builder.getKernel().getTarget().has("fp8")) {
     Value pair =
         builder.purePtx("cvt.rn.f16x2." + spellPair(element) + " $0, $1;",
                         builder.resize(bits, builder.getI16Type()),
@@ -90,7 +116,8 @@ Value tirx::widenNarrowFloats(Builder &builder, Value narrow) {
   }
   Value word = builder.resize(bits, builder.getI32Type());
   for (int index = 0; index < count; ++index)
-    wide.push_back(isa<Float4E2M1FNType>(element)
+    wide.push_back(isByte ? widenByte(builder, word, 8 * index, element)
+                   : isa<Float4E2M1FNType>(element)
                        ? widenE2M1(builder, word, 4 * index)
                        : widenE8M0(builder, word, 8 * index));
   return builder.pack(wide);
@@ -108,6 +135,40 @@ static Value roundToE8M0(tirx::Builder &builder, Value wide) {
   exponent = arith::MinUIOp::create(builder, exponent, builder.i32(254));
   exponent = builder.select(isLeast, builder.i32(0), exponent);
   return builder.select(isNaN, builder.i32(255), exponent);
+}
+
+/// What `cvt.rn.satfinite` gives for an 8-bit float, from integer instructions.
+static Value roundToByte(tirx::Builder &builder, Value wide,
+                         FloatType element) {
+  const llvm::fltSemantics &format = element.getFloatSemantics();
+  int dropped = 24 - static_cast<int>(element.getFPMantissaWidth());
+  float leastNormal = APFloat::getSmallestNormalized(format).convertToFloat();
+  auto bitsOf = [](float value) { return std::bit_cast<int32_t>(value); };
+  Value word = builder.bitcast(wide, builder.getI32Type());
+  Value size = arith::AndIOp::create(builder, word, builder.i32(INT32_MAX));
+  Value clipped = arith::MinUIOp::create(
+      builder, size,
+      builder.i32(bitsOf(APFloat::getLargest(format).convertToFloat())));
+  // The exponent counts from that of the subnormals, and a tie goes to even.
+  Value normal = arith::ShRUIOp::create(
+      builder,
+      builder.add(
+          builder.add(clipped, moveBits(builder, clipped, dropped, 1, 0)),
+          (1 << (dropped - 1)) - 1 - bitsOf(leastNormal / 2)),
+      builder.i32(dropped));
+  // The neighbours of this sum are as far apart as the subnormals.
+  float rounder = std::ldexp(leastNormal, dropped);
+  Value sum = arith::AddFOp::create(
+      builder, builder.bitcast(clipped, wide.getType()),
+      arith::ConstantOp::create(builder, builder.getF32FloatAttr(rounder)));
+  Value code = builder.select(
+      builder.compare(arith::CmpIPredicate::ult, clipped, bitsOf(leastNormal)),
+      builder.add(builder.bitcast(sum, word.getType()), -bitsOf(rounder)),
+      normal);
+  return builder.select(
+      builder.compare(arith::CmpIPredicate::ugt, size, bitsOf(INFINITY)),
+      builder.i32(INT8_MAX),
+      builder.add(code, moveBits(builder, word, 31, 1, 7)));
 }
 
 /// A float64 is rounded to an odd float32 if it is inexact, so that a second
@@ -170,8 +231,16 @@ Value tirx::roundToNarrowFloats(Builder &builder, Value wide, Type type) {
     text =
         "{ .reg .b8 pair; " + convert + " pair, $1, $2; cvt.u16.u8 $0, pair; }";
   }
-  Value pair = builder.purePtx(text, {values.back(), values.front()},
-                               builder.getI16Type());
+  auto round = [&](Value value) {
+    return roundToByte(builder, value, cast<FloatType>(element));
+  };
+  Value pair =
+      builder.getKernel().getTarget().has("fp8")
+          ? builder.purePtx(text, {values.back(), values.front()},
+                            builder.getI16Type())
+          : builder.resize(builder.add(round(values.front()),
+                                       builder.mul(round(values.back()), 256)),
+                           builder.getI16Type());
   if (isa<Float8E5M2Type>(element))
     pair = restoreInfinities(builder, pair, values);
   return fromBits(builder, pair, type);

@@ -48,11 +48,13 @@ struct NoStrengthReduction : OptPassGate {
 static std::unique_ptr<TargetMachine> createMachine(StringRef arch) {
   Triple triple("nvptx64-nvidia-cuda");
   std::string ignored;
+  // A driver compiles the PTX of these for newer GPUs, so it asks for less.
+  StringRef version = arch.starts_with("sm_8") ? "+ptx87" : "+ptx88";
   TargetOptions options;
   options.AllowFPOpFusion = FPOpFusion::Fast;
   return std::unique_ptr<TargetMachine>(
       TargetRegistry::lookupTarget(triple, ignored)
-          ->createTargetMachine(triple, arch, "+ptx88", options, std::nullopt,
+          ->createTargetMachine(triple, arch, version, options, std::nullopt,
                                 std::nullopt, CodeGenOptLevel::Aggressive));
 }
 

@@ -8,6 +8,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Process.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 using namespace tirx;
@@ -42,6 +43,14 @@ static Expected<Assembly> assemble(StringRef ptx, StringRef arch,
   if (!run)
     return run.takeError();
   StringRef log = run->log;
+  // An older ptxas still takes all code that uses nothing newer.
+  if (SmallVector<StringRef> found;
+      Regex("Unsupported .version (8\\.8); current version is '(8\\.7)'")
+          .match(log, &found)) {
+    auto [before, after] = ptx.split((".version " + found[1]).str());
+    return assemble((before + ".version " + found[2] + after).str(), arch,
+                    usesRegistersFreely);
+  }
   if (!run->succeeded && (log.contains("Unsupported .version") ||
                           log.contains("not defined for option 'gpu-name'")))
     return createStringError("`" + *ptxas + "` is too old for this " + arch +

@@ -2,6 +2,8 @@
 
 #include "PtxasLog.h"
 
+#include "tirx/Dialect/Arch.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
@@ -114,6 +116,17 @@ static std::optional<PtxasMessage> readShortage(StringRef line, StringRef ptx) {
   return message;
 }
 
+/// For a complaint that the target is too old, those that are not.
+static std::string listTargets(StringRef complaint) {
+  auto oldest = match("requires \\.target sm_([0-9]+) or higher", complaint);
+  SmallVector<StringRef> names;
+  for (const Arch &arch : Arch::all())
+    if (!oldest.empty() &&
+        toNumber(arch.name.drop_front(3).rtrim('a')) >= toNumber(oldest[1]))
+      names.push_back(arch.name);
+  return names.empty() ? "" : "; compile for one of " + join(names, ", ");
+}
+
 Assembly tirx::readPtxasLog(StringRef log, StringRef ptx) {
   constexpr size_t maxMessages = 10;
   Assembly assembly;
@@ -138,7 +151,7 @@ Assembly tirx::readPtxasLog(StringRef log, StringRef ptx) {
                    "(line ([0-9]+); )?(warning|error|fatal) *: (.*)", line);
                !parts.empty() && !line.contains("assembly aborted")) {
       message.isError = parts[3] != "warning";
-      message.text = ("ptxas: " + parts[4]).str();
+      message.text = ("ptxas: " + parts[4] + listTargets(parts[4])).str();
       if (assembly.messages.size() < maxMessages && !parts[2].empty())
         locate(message, ptx, toNumber(parts[2]));
     }

@@ -3,6 +3,8 @@
 #include "tirx/Dialect/IntegerFacts.h"
 #include "tirx/Transforms/Passes.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 namespace tirx {
 #define GEN_PASS_DEF_CHECKKERNEL
 #include "tirx/Transforms/Passes.h.inc"
@@ -20,7 +22,19 @@ static StringRef getFeature(Operation *op) {
   auto load = dyn_cast<TmaLoadOp>(op);
   if (op->hasTrait<NeedsTcgen05>() || (load && load.getCtaGroup() == 2))
     return "tcgen05";
-  return "";
+  auto arrive = dyn_cast<MbarrierArriveOp>(op);
+  auto wait = dyn_cast<MbarrierWaitOp>(op);
+  auto sync = dyn_cast<SyncOp>(op);
+  auto kernel = dyn_cast<KernelOp>(op);
+  if (load || isa<TmaStoreOp, BulkCommitOp, BulkWaitOp>(op) ||
+      (arrive && arrive.getBytes()))
+    return "tma";
+  if (isa<MapSharedRankOp>(op) || (arrive && arrive.getClusterScope()) ||
+      (wait && wait.getClusterScope()) ||
+      (sync && sync.getScope() == Scope::Cluster) ||
+      (kernel && kernel.getClusterSize() != 1))
+    return "cluster";
+  return isa<SetMaxRegistersOp>(op) ? "setmaxnreg" : "";
 }
 
 static LogicalResult checkFeature(Operation *op, const Arch &arch) {
@@ -30,9 +44,15 @@ static LogicalResult checkFeature(Operation *op, const Arch &arch) {
   InFlightDiagnostic error = emitError(op->getLoc());
   error << "this needs " << feature << ", which " << arch.name << " ("
         << arch.family << ") does not have";
+  SmallVector<StringRef> others;
   for (const Arch &other : Arch::all())
     if (other.has(feature))
-      return error << "; compile with `--arch " << other.name << "`";
+      others.push_back(other.name);
+  if (others.empty())
+    return error;
+  error << "; compile with `--arch " << others.front() << "`";
+  if (others.size() > 1)
+    error << ", or for " << llvm::join(ArrayRef(others).drop_front(), ", ");
   return error;
 }
 

@@ -118,4 +118,13 @@ std::optional<TmaObstacle> findTmaObstacle(RegionAccessOpInterface access) {
   return checkPitches(view, stores);
 }
 
+bool isCopiedAsync(Operation *source) {
+  auto load = dyn_cast<LoadOp>(source);
+  return isa<GatherOp>(source) ||
+         (load && load.getActor() == Actor::Copier &&
+          !Machine::around(load).hasTma() &&
+          squeeze(load.getSource().getType().getShape()).size() <= 2 &&
+          !findTmaObstacle(load));
+}
+
 } // namespace tirx::tile

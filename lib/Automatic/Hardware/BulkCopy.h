@@ -19,6 +19,9 @@ struct TmaObstacle {
 /// Why TMA cannot make `access`; absent if it can.
 std::optional<TmaObstacle> findTmaObstacle(RegionAccessOpInterface access);
 
+/// Whether the copier fills shared memory for `source` by `cp.async`.
+bool isCopiedAsync(mlir::Operation *source);
+
 /// The limit on the rows of `access`, if only the kernel can know it. A tensor
 /// map holds all others.
 mlir::Value getRaggedEnd(RegionAccessOpInterface access);

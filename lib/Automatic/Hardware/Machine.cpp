@@ -77,8 +77,56 @@ static constexpr Machine describeBlackwell(const Chip &chip) {
           .specialRate = chip.specialRate};
 }
 
-static constexpr std::array machines{hopper, describeBlackwell(b200),
-                                     describeBlackwell(manifest::b300)};
+/// For `rate` multiply-adds of 16-bit operands. Ampere lacks the last format.
+static constexpr std::array<OperandFormat, 4> listWarpFormats(int64_t rate) {
+  return {
+      {{.bits = 8, .rate = 2 * rate, .isInteger = true},
+       {.bits = 16, .rate = rate, .transposes = true, .takesRegisters = true},
+       {.bits = 32, .rate = rate / 2, .droppedBits = 13},
+       {.bits = 8, .rate = 2 * rate, .accurateDepth = 128}}};
+}
+
+static constexpr auto serverFormats = listWarpFormats(1024);
+static constexpr auto consumerFormats = listWarpFormats(256);
+
+/// A target that multiplies by `mma.sync`.
+static constexpr Machine describeByWarps(std::string_view arch,
+                                         ArrayRef<OperandFormat> formats,
+                                         int64_t sms, double memoryRate,
+                                         bool hasTma) {
+  return {.arch = arch,
+          .products = {.name = "mma.sync",
+                       .issuer = Actor::Compute,
+                       .accumulator = Space::Local,
+                       .formats = formats,
+                       .latency = 32,
+                       .maxRows = 64,
+                       .pairing = Pairing::None,
+                       .isSynchronous = true},
+          .copies = hasTma ? hopper.copies
+                           : CopyEngine{.name = "cp.async",
+                                        .latency = 1000,
+                                        .actor = Actor::Copier},
+          .stealsTasks = false,
+          .sms = sms,
+          .memoryRate = memoryRate,
+          .cacheRate = 32,
+          .unalignedCacheRate = 16,
+          .specialRate = h100.specialRate,
+          .hasClusters = hasTma};
+}
+
+static constexpr std::array machines{
+    hopper,
+    describeBlackwell(b200),
+    describeBlackwell(manifest::b300),
+    describeByWarps("sm_80", {serverFormats.data(), 3}, 108, 13,
+                    /*hasTma=*/false),
+    describeByWarps("sm_86", {consumerFormats.data(), 3}, 82, 6.5,
+                    /*hasTma=*/false),
+    describeByWarps("sm_89", consumerFormats, 128, 3, /*hasTma=*/false),
+    describeByWarps("sm_120a", consumerFormats, 170, 4, /*hasTma=*/true),
+    describeByWarps("sm_121a", consumerFormats, 48, 2, /*hasTma=*/true)};
 
 const Machine &Machine::of(KernelOp kernel) {
   return *llvm::find_if(machines, [&](const Machine &machine) {
@@ -87,6 +135,8 @@ const Machine &Machine::of(KernelOp kernel) {
 }
 
 int64_t Machine::countClusters(int64_t size) const {
+  if (size != 1 && !hasClusters)
+    return 0;
   // A cluster lies within a GPC. Those differ in size, from chip to chip too.
   constexpr double usableShare = 0.91;
   return size <= 2
@@ -96,10 +146,9 @@ int64_t Machine::countClusters(int64_t size) const {
 }
 
 const OperandFormat *ProductUnit::findFormat(Type a, Type b) const {
-  auto isByte = llvm::IsaPred<Float8E4M3FNType, Float8E5M2Type>;
   bool needsTwin =
       isa<Float16Type, BFloat16Type, Float32Type>(a) || a.isInteger(8);
-  if (!(needsTwin ? a == b : isByte(a) && isByte(b)))
+  if (!(needsTwin ? a == b : areByteFloats(a, b)))
     return nullptr;
   const auto *found = llvm::find_if(formats, [&](const OperandFormat &format) {
     return format.bits == getStorageBits(a) &&

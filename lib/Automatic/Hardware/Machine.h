@@ -26,6 +26,11 @@ struct OperandFormat {
   bool isInteger = false;
 };
 
+inline bool areByteFloats(mlir::Type a, mlir::Type b) {
+  auto isByte = llvm::IsaPred<mlir::Float8E4M3FNType, mlir::Float8E5M2Type>;
+  return isByte(a) && isByte(b);
+}
+
 /// The tensor cores. They add A[M, K] x B[N, K] transposed to 32-bit sums, and
 /// read B from shared memory.
 struct ProductUnit {
@@ -39,6 +44,9 @@ struct ProductUnit {
   /// not, an issuer starts them, and they report to barriers.
   bool blocksCompute() const { return issuer == Actor::Compute; }
 
+  /// Whether the compute warps go on while their products run.
+  bool runsBesideCompute() const { return blocksCompute() && !isSynchronous; }
+
   llvm::StringLiteral name;
   Actor issuer;
   /// Where the sums are.
@@ -50,6 +58,9 @@ struct ProductUnit {
   int64_t maxRows;
   /// How two CTAs share a product's operand.
   Pairing pairing;
+  /// Whether each warp loads the operands into its registers, and has the sums
+  /// at once.
+  bool isSynchronous = false;
   /// The rows in a block of the scales that it applies itself; 0 if it has no
   /// such instruction.
   int64_t scaledRows = 0;
@@ -60,11 +71,13 @@ struct ProductUnit {
   int64_t maxColumns = 256;
 };
 
-/// Moves boxes between tensors and shared memory, without the threads.
+/// Moves boxes from tensors to shared memory, while the threads go on.
 struct CopyEngine {
   llvm::StringLiteral name;
   /// From the start of a load that misses L2 until its barrier completes.
   int64_t latency;
+  /// TMA's `loader`, or the `copier`, whose threads start `cp.async`.
+  Actor actor = Actor::Loader;
   /// Rows, their starts and their strides are multiples of this many bytes.
   int64_t unitBytes = 16;
   /// A box starts at a multiple of this many bytes of shared memory.
@@ -84,6 +97,8 @@ struct Machine {
   /// How many clusters of `size` CTAs run at once, with a CTA on each SM.
   int64_t countClusters(int64_t size) const;
 
+  bool hasTma() const { return copies.actor == Actor::Loader; }
+
   std::string_view arch;
   ProductUnit products;
   CopyEngine copies;
@@ -101,6 +116,7 @@ struct Machine {
   int64_t specialRate;
   /// Other operations on elements in a cycle.
   int64_t arithmeticRate = 128;
+  bool hasClusters = true;
 };
 
 } // namespace tirx::tile

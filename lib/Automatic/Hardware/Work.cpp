@@ -49,9 +49,18 @@ template <typename Product> static Work ofProduct(Product op) {
   TileType a = op.getA().getType();
   uint64_t rows = llvm::alignTo(a.getShape()[op.getTransA()], unit.maxRows);
   int64_t columns = op.getB().getType().getShape()[op.getTransB()];
-  return {static_cast<double>(rows) *
-          static_cast<double>(columns * op.getDepth()) /
-          static_cast<double>(unit.getFormat(a).rate)};
+  double cycles = static_cast<double>(rows) *
+                  static_cast<double>(columns * op.getDepth()) /
+                  static_cast<double>(unit.getFormat(a).rate);
+  if (!unit.isSynchronous)
+    return {cycles};
+  // Each warp reads all of its warpgroup's B, and about half of that time is
+  // hidden.
+  constexpr double bytesPerCycle = 2 * 128;
+  int64_t warps = getComputeWarps(op->template getParentOfType<KernelOp>());
+  return {cycles + static_cast<double>(a.getBytes() +
+                                       warps * op.getB().getType().getBytes()) /
+                       bytesPerCycle};
 }
 
 static Work ofSort(SortOp sort) {

@@ -6,6 +6,17 @@ using namespace mlir;
 
 namespace tirx::tile {
 
+Value takeRows(TileBuilder &builder, Value region, bool transposed, Value first,
+               int64_t count) {
+  auto slice = region.getDefiningOp<SliceOp>();
+  SmallVector<int64_t> shape(slice.getType().getShape());
+  SmallVector<Value> starts(slice.getStarts());
+  size_t dimension = shape.size() - 2 + transposed;
+  shape[dimension] = count;
+  starts[dimension] = first;
+  return builder.slice(slice.getBuffer(), shape, starts);
+}
+
 void runOnlyIf(Operation *op, Value condition) {
   Builder builder(op);
   builder.when(condition, [&] {

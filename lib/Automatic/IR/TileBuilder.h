@@ -64,6 +64,11 @@ public:
   void whenFirstOf(int64_t warp, llvm::function_ref<void()> body);
 };
 
+/// `count` rows of a matrix, or columns if it is `transposed`. `first` counts
+/// from the start of its buffer.
+mlir::Value takeRows(TileBuilder &builder, mlir::Value region, bool transposed,
+                     mlir::Value first, int64_t count);
+
 /// Moves `op`, which has no results, into a branch.
 void runOnlyIf(mlir::Operation *op, mlir::Value condition);
 

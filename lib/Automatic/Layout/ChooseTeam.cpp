@@ -97,7 +97,8 @@ static int64_t chooseCtas(KernelOp kernel) {
   int64_t elementsPerCta = knob("K_CTA", 16384);
   constexpr int64_t mostCtas = 8;
   int64_t elements = llvm::product_of(findLargestTile(kernel).getShape());
-  if (elements <= elementsPerCta || !canSpreadRows(kernel))
+  if (elements <= elementsPerCta || !Machine::of(kernel).hasClusters ||
+      !canSpreadRows(kernel))
     return 1;
   int64_t tiles =
       countTiles(*kernel.getOps<LoopOp>().begin(), /*dynamic=*/INT32_MAX);

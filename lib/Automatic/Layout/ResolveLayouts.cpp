@@ -101,6 +101,8 @@ Value Resolver::convert(Value tile, ArrayRef<OpOperand *> uses, Type type) {
 
 std::optional<TmaObstacle>
 Resolver::findObstacle(RegionAccessOpInterface access) {
+  if (access.getDispatch() == "tma" && !Machine::of(kernel).hasTma())
+    return {{kernel.getArch().str() + " has none"}};
   if (isOrdered(access))
     return {{"it may overlap another access to " +
              describeBuffer(access.getSlice()) + ", and must keep its order"}};
@@ -125,7 +127,9 @@ FailureOr<bool> Resolver::chooseLoader(LoadOp load, TileType shared,
       !findTmaObstacle(load))
     load.setTransposed(false);
   std::optional<TmaObstacle> obstacle = findObstacle(load);
-  if (!obstacle && getRaggedEnd(load) && getPlacedRowBytes(shared) != 128)
+  const CopyEngine &engine = Machine::of(kernel).copies;
+  if (!obstacle && engine.actor == Actor::Loader && getRaggedEnd(load) &&
+      getPlacedRowBytes(shared) != 128)
     obstacle = {"its `limit` is not known at launch, which needs a swizzle of "
                 "128 bytes"};
   bool insists = load.getDispatch() == "tma";
@@ -138,11 +142,11 @@ FailureOr<bool> Resolver::chooseLoader(LoadOp load, TileType shared,
                           "asks for TMA, which fills shared memory");
   if (pinned.space == "registers" && !load.getDispatch())
     load.setDispatch("threads");
-  bool useTma = !obstacle && load.getDispatch() != "threads";
+  bool useEngine = !obstacle && load.getDispatch() != "threads";
   bool wanted =
       feedsProduct || insists || pinned.space == "shared" || pinned.swizzle;
   if (pinned.space == "registers" || load.getTransposed() ||
-      !(wanted || (useTma && getPipelinedLoop(load)))) {
+      !(wanted || (useEngine && getPipelinedLoop(load)))) {
     if (obstacle && getPipelinedLoop(load) && !pinned.space &&
         !load.getDispatch() && !canCarry(load))
       (obstacle->hasVariant ? decide : decline)(
@@ -151,13 +155,13 @@ FailureOr<bool> Resolver::chooseLoader(LoadOp load, TileType shared,
   }
 
   bool runsAhead = !isOrdered(load) && !computed.affects(load);
-  load.setActor(useTma      ? Actor::Loader
+  load.setActor(useEngine   ? engine.actor
                 : runsAhead ? Actor::Copier
                             : Actor::Compute);
   if (obstacle && !load.getDispatch())
     (obstacle->hasVariant ? decide : decline)(
         load, "pipeline",
-        (runsAhead ? "this load cannot use TMA: "
+        (runsAhead ? ("this load cannot use " + engine.name + ": ").str()
                    : "this load is not pipelined: ") +
             obstacle->reason);
   return true;
@@ -438,6 +442,7 @@ LogicalResult Resolver::chooseStore(StoreOp store) {
 void Resolver::chooseAtomicSum(ScatterOp op) {
   if (op.getAtomic() != "add" || op.getOld() || op.getMask() ||
       !op.getIndices().empty() || isOrdered(op) ||
+      !Machine::of(kernel).hasTma() ||
       !isa<Float32Type, Float16Type, BFloat16Type>(
           op.getValue().getType().getElementType()) ||
       llvm::product_of(op.getAccessed().getType().getShape()) !=

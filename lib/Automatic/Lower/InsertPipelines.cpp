@@ -64,7 +64,7 @@ void Lowering::run() {
   });
   for (const Transfer &transfer : plan.transfers)
     addChannelOps(transfer);
-  if (unit.blocksCompute())
+  if (unit.runsBesideCompute())
     awaitProducts(kernel, fills, releases);
 
   SmallVector<Operation *> program;
@@ -84,14 +84,15 @@ void Lowering::run() {
         })
         .Default([&](auto) { copyToReceivers(builder, op); });
   }
-  bool hasGathers = llvm::any_of(plan.rings, std::mem_fn(&Ring::hasGathers));
+  bool hasAsyncCopies =
+      llvm::any_of(plan.rings, std::mem_fn(&Ring::hasAsyncCopies));
   eraseTiles(kernel, program);
   subTiles.separate();
   TileBuilder builder(kernel.getLoc(), kernel.getContext());
   builder.setInsertionPointToEnd(kernel.getBody());
   for (StagedStore &store : llvm::make_second_range(stagedStores))
     store.finish(builder);
-  if (hasGathers)
+  if (hasAsyncCopies)
     builder.on(Actor::Copier, [&] { builder.ptx("cp.async.wait_all;"); });
   // Releases by the issuer or by the peer must find the CTA still there.
   for (const Ring &ring : plan.rings)

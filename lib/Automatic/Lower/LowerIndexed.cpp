@@ -2,6 +2,7 @@
 
 #include "Layout/Fragment.h"
 #include "Lower/Exchanges.h"
+#include "Lower/Limits.h"
 #include "Lower/Lowering.h"
 
 using namespace mlir;
@@ -108,13 +109,11 @@ void Lowering::lower(TileBuilder &builder, ScatterOp op) {
   });
 }
 
-void Lowering::addFromRegisters(TileBuilder &builder, StoreOp op) {
-  auto slice = op.getTarget().getDefiningOp<SliceOp>();
-  builder.on(Actor::Compute, [&] {
-    createIndexed(builder, "add", builder.whole(getRegisters(op.getValue())),
-                  slice.getBuffer(), getPlaces(slice, op.getValue()),
-                  slice.getStarts());
-  });
+void Lowering::accessRegion(TileBuilder &builder, StringRef kind,
+                            RegionAccessOpInterface access, Value tile) {
+  auto slice = getClippedRegion(builder, access).getDefiningOp<SliceOp>();
+  createIndexed(builder, kind, tile, slice.getBuffer(),
+                getPlaces(slice, access.getTile()), slice.getStarts());
 }
 
 static void rename(TileBuilder &builder, Value dst, Value src,

@@ -39,7 +39,8 @@ static bool isNeverEmpty(SumOp sum) {
 
 /// Whether the registers of `sum` are set before its first product.
 static bool isPreset(SumOp sum) {
-  return sum.getInitial() || llvm::any_of(sum->getUsers(), [](Operation *user) {
+  return sum.getInitial() || Machine::around(sum).products.isSynchronous ||
+         llvm::any_of(sum->getUsers(), [](Operation *user) {
            auto product = dyn_cast<MmaOp>(user);
            return product && product.getPromoted();
          });
@@ -69,19 +70,6 @@ void Lowering::lower(TileBuilder &builder, SumOp op) {
   } else if (!getCertainFirst(op)) {
     emptyFlags[op] = builder.variable(builder.boolean(true));
   }
-}
-
-/// `count` rows of a matrix, or columns if it is `transposed`. `first` counts
-/// from the start of its buffer.
-static Value takeRows(TileBuilder &builder, Value region, bool transposed,
-                      Value first, int64_t count) {
-  auto slice = region.getDefiningOp<SliceOp>();
-  SmallVector<int64_t> shape(slice.getType().getShape());
-  SmallVector<Value> starts(slice.getStarts());
-  size_t dimension = shape.size() - 2 + transposed;
-  shape[dimension] = count;
-  starts[dimension] = first;
-  return builder.slice(slice.getBuffer(), shape, starts);
 }
 
 Value Lowering::getOperand(TileBuilder &builder, Value tile) {
@@ -227,7 +215,9 @@ void Lowering::lower(TileBuilder &builder, MmaOp op) {
       });
   } else {
     builder.on(Actor::Compute, [&] {
-      if (op.getPromoted())
+      if (unit.isSynchronous)
+        multiplyByWarps(builder, op);
+      else if (op.getPromoted())
         multiplyPromoted(builder, op);
       else
         multiplyInRegisters(builder, op, getAdds());

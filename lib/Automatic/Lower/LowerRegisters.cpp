@@ -41,11 +41,11 @@ void Lowering::lower(TileBuilder &builder, StoreOp op) {
   Value held = getRegisters(op.getValue());
   if (auto *staged = stagedStores.find(op); staged != stagedStores.end())
     return staged->second.emit(held, prologue);
-  if (op.getAdds())
-    return addFromRegisters(builder, op);
   builder.on(Actor::Compute, [&] {
     if (isOrdered(op))
       builder.syncCompute();
+    if (op.getAdds())
+      return accessRegion(builder, "add", op, builder.whole(held));
     if (op.getRotated())
       return accessRotated(builder, op, *op.getRotated());
     accessTensor(builder, scratch,

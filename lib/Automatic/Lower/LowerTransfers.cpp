@@ -51,6 +51,9 @@ void Lowering::fill(TileBuilder &builder, const Transfer &transfer) {
                                      : held));
     } else if (transfer.producer == Actor::Loader) {
       fetch(builder, load, channel);
+    } else if (isCopiedAsync(load)) {
+      accessRegion(builder, "load", load,
+                   rings.getRegion(builder, load, std::nullopt));
     } else {
       if (isOrdered(load))
         builder.syncCompute();
@@ -137,8 +140,9 @@ void Lowering::addRelease(const Transfer &transfer, Actor reader,
   TileBuilder builder(last);
   builder.setInsertionPointAfter(last);
   bool byThreads = reader == Actor::Compute &&
-                   llvm::any_of(transfer.sources, [](Operation *each) {
-                     return llvm::any_of(each->getUsers(),
+                   llvm::any_of(transfer.sources, [&](Operation *each) {
+                     return unit.isSynchronous ||
+                            llvm::any_of(each->getUsers(),
                                          llvm::IsaPred<ConvertOp, MoveSignsOp>);
                    });
   auto release = [&](int64_t part) {

@@ -58,6 +58,9 @@ private:
   mlir::Value isEmpty(TileBuilder &builder, SumOp sum, mlir::Operation *at);
   void markFilled(TileBuilder &builder, SumOp sum);
 
+  // LowerWarpProducts.cpp
+  void multiplyByWarps(TileBuilder &builder, MmaOp op);
+
   // LowerBlockScales.cpp
   void lower(TileBuilder &builder, MoveSignsOp op);
   /// Starts the copies of the block scales into TMEM, and returns their regions
@@ -73,10 +76,13 @@ private:
   void lower(TileBuilder &builder, GatherOp op);
   void lower(TileBuilder &builder, ScatterOp op);
   void lower(TileBuilder &builder, RearrangeOp op);
-  void addFromRegisters(TileBuilder &builder, StoreOp op);
   /// Emits `access` on the region `tile`, as a `tirx.indexed` of that kind.
   IndexedOp emitIndexed(TileBuilder &builder, IndexedAccessOpInterface access,
                         llvm::StringRef kind, mlir::Value tile);
+
+  /// The same for an access without indices.
+  static void accessRegion(TileBuilder &builder, llvm::StringRef kind,
+                           RegionAccessOpInterface access, mlir::Value tile);
 
   // LowerScans.cpp, LowerSorts.cpp and LowerPrints.cpp
   void lower(TileBuilder &builder, ScanOp op);

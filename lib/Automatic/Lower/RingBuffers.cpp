@@ -72,7 +72,7 @@ RingBuffers::RingBuffers(TileBuilder &builder, const MemoryPlan &plan) {
     channels[&ring] = ChannelOp::create(
         builder, ring.getName(), ring.depth, model.producer,
         bool(model.byIssuer), bool(model.byCompute), model.pairing,
-        /*producer_warps=*/1, ring.hasGathers(), model.isInTmem(),
+        /*producer_warps=*/1, ring.hasAsyncCopies(), model.isInTmem(),
         model.isInTmem() ? countSubTiles(builder.getKernel()) : 1);
     if (model.isInTmem() && !tmem)
       tmem = TmemOp::create(

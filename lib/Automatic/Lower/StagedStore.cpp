@@ -4,6 +4,7 @@
 
 #include "Analysis/Dataflow.h"
 #include "Hardware/BulkCopy.h"
+#include "Hardware/Machine.h"
 #include "Layout/Homes.h"
 #include "Lower/Limits.h"
 #include "Lower/Shares.h"
@@ -62,6 +63,7 @@ StagedStore::StagedStore(TileBuilder &builder, StoreOp store, int64_t slots,
                          unsigned mostRowBytes)
     : store(store),
       loop(store.getDeferred() ? findSendingLoop(store) : nullptr),
+      byTma(Machine::around(store).hasTma()),
       box(store.getTarget().getType().getShape()) {
   TileType type = getShareType(store.getValue().getType());
   unsigned rowBytes = getRowBytes(type, mostRowBytes);
@@ -86,9 +88,11 @@ void StagedStore::send(TileBuilder &builder, int64_t first, int64_t count) {
     share = Share::of(builder, registers);
     firstStaged = builder.mul(builder.id(IdKind::Warpgroup), height);
   }
-  whenElected(builder, [&] {
-    BulkWaitOp::create(builder, builder.i32(slots / count - 1), /*read=*/true);
-  });
+  if (byTma)
+    whenElected(builder, [&] {
+      BulkWaitOp::create(builder, builder.i32(slots / count - 1),
+                         /*read=*/true);
+    });
   SyncOp::create(builder, Scope::Warp);
   for (int64_t panel : llvm::seq(first, first + count))
     builder.copy(builder.slice(staging, {1, height, width},
@@ -103,7 +107,7 @@ void StagedStore::send(TileBuilder &builder, int64_t first, int64_t count) {
   SmallVector<int64_t> part = box;
   part[rowDimension] = rows.height;
   part.back() = width;
-  whenElected(builder, [&] {
+  builder.when(byTma ? Value(ElectOp::create(builder)) : nullptr, [&] {
     for (int64_t panel : llvm::seq(first, first + count))
       for (int64_t offset : rows.offsets) {
         Value row = builder.add(rows.first, offset);
@@ -124,20 +128,27 @@ void StagedStore::send(TileBuilder &builder, int64_t first, int64_t count) {
                 {builder.i32(panel % slots), builder.add(firstStaged, row)}),
             builder.slice(tensor, part, at),
             end && sent ? builder.get(end) : end, [&](Value from, Value to) {
+              if (!byTma) {
+                CopyOp::create(builder, Scope::Warp, to, from, /*matrix=*/false,
+                               /*masked=*/true);
+                return;
+              }
               TmaStoreOp::create(builder, to, from,
                                  store.getAdds() ? builder.getStringAttr("add")
                                                  : nullptr,
                                  /*cache_hint=*/nullptr, /*prefetch_map=*/true);
             });
       }
-    BulkCommitOp::create(builder);
+    if (byTma)
+      BulkCommitOp::create(builder);
   });
 }
 
 void StagedStore::emit(Value tile, TileBuilder &prologue) {
   TileBuilder builder(store);
-  auto target = getMappedRegion(builder, store).getDefiningOp<SliceOp>();
-  end = getRaggedEnd(store);
+  auto target = (byTma ? getMappedRegion : getClippedRegion)(builder, store)
+                    .getDefiningOp<SliceOp>();
+  end = byTma ? getRaggedEnd(store) : nullptr;
   registers = tile;
   tensor = target.getBuffer();
   starts = target.getStarts();
@@ -204,6 +215,8 @@ void StagedStore::defer(TileBuilder &prologue) {
 }
 
 void StagedStore::finish(TileBuilder &builder) {
+  if (!byTma)
+    return;
   builder.setLoc(staging.getLoc());
   if (loop)
     sendDeferred(builder, /*all=*/true);

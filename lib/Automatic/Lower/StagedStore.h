@@ -31,6 +31,8 @@ private:
   StoreOp store;
   /// Each iteration of this sends a deferred panel; null not to defer.
   mlir::scf::ForOp loop;
+  /// Otherwise the warp's own threads read the panel back, and store it.
+  bool byTma;
   mlir::Value staging;
   int64_t panels;
   mlir::Value registers;

@@ -40,7 +40,7 @@ static LogicalResult checkProduct(MatmulOp product) {
   Type a = product.getA().getType().getElementType();
   Type b = product.getB().getType().getElementType();
   TileType sum = product.getType();
-  if (!unit.findFormat(a, b) ||
+  if (!(unit.findFormat(a, b) || areByteFloats(a, b)) ||
       !(a.isInteger() ? sum.getElementType().isInteger(32)
                       : sum.getElementType().isF32()))
     return emitError(product.getLoc())

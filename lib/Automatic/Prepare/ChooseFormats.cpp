@@ -1,4 +1,5 @@
-//===- ChooseFormats.cpp - Products that keep their block scales ----------===//
+//===- ChooseFormats.cpp - Operands as the tensor cores take them
+//----------===//
 //
 // The front end scales each operand in bfloat16, which suits any target, and
 // says in a `tile.decoded` what it started from. Where the tensor cores have
@@ -15,7 +16,10 @@
 
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
+#include "tirx/Dialect/Builder.h"
 #include "tirx/Dialect/Simplify.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 
@@ -139,14 +143,35 @@ static void chooseFormat(MatmulOp product, ArrayRef<MatmulOp> products) {
   decide(product, "precision", "the tensor cores apply the block scales");
 }
 
+/// float16 holds every 8-bit float.
+static void widenOperands(MatmulOp product) {
+  if (Machine::around(product).products.findFormat(
+          product.getA().getType().getElementType(),
+          product.getB().getType().getElementType()))
+    return;
+  Builder builder(product);
+  for (OpOperand *operand : {&product.getAMutable(), &product.getBMutable()})
+    operand->set(
+        createMap(builder, product.getLoc(),
+                  getTileType(operand->get()).withElement(builder.getF16Type()),
+                  operand->get(), [&](ValueRange elements, Value, Value) {
+                    return arith::ExtFOp::create(builder, builder.getF16Type(),
+                                                 elements[0]);
+                  }));
+  decline(product, "precision",
+          "the operands are converted to float16: " +
+              builder.getKernel().getArch() + " cannot multiply 8-bit floats");
+}
+
 namespace {
 
 struct ChooseFormatsPass : impl::ChooseFormatsBase<ChooseFormatsPass> {
   void runOnOperation() override {
+    SmallVector<MatmulOp> products = collect<MatmulOp>(getOperation());
+    llvm::for_each(products, widenOperands);
     SmallVector<DecodedOp> hints = collect<DecodedOp>(getOperation());
     if (hints.empty())
       return;
-    SmallVector<MatmulOp> products = collect<MatmulOp>(getOperation());
     for (MatmulOp product : products)
       chooseFormat(product, products);
     for (DecodedOp hint : hints) {

@@ -12,6 +12,7 @@
 #include "Analysis/Coordinates.h"
 #include "Analysis/Dataflow.h"
 #include "Analysis/Overlap.h"
+#include "Hardware/Machine.h"
 #include "IR/TileBuilder.h"
 #include "Layout/CutAxis.h"
 #include "Schedule/SplitSums.h"
@@ -247,7 +248,8 @@ struct SplitThroughMemoryPass
     : impl::SplitThroughMemoryBase<SplitThroughMemoryPass> {
   void runOnOperation() override {
     for (LoopOp tiles : collect<LoopOp>(getOperation())) {
-      if (!tiles.getInPhases())
+      if (!tiles.getInPhases() &&
+          (tiles.getSplit() <= 1U || Machine::around(tiles).hasClusters))
         continue;
       int64_t parts = tiles.getSplit().value_or(1);
       tiles.setInPhases(false);

@@ -163,7 +163,7 @@ Value Estimator::timeMissingRows(RegionAccessOpInterface access) {
 double Estimator::findHiddenWork(Block &block) const {
   auto loops = block.getOps<scf::ForOp>();
   if (loops.empty() || getComputeWarpgroups(kernel) != 2 ||
-      !machine.products.blocksCompute())
+      !machine.products.runsBesideCompute())
     return 0;
   scf::ForOp loop = *loops.begin();
   Work step = Work::of(loop);
@@ -402,7 +402,7 @@ int findSplitInPhases(KernelOp kernel) {
       getPipelinedLoop(products.front()).getStaticTripCount();
   int64_t parts = std::min({machine.sms / tiles, mostParts,
                             steps ? steps->getSExtValue() / leastSteps : 0});
-  return parts > 8 || (parts > 2 && tiles > machine.countClusters(parts))
+  return parts > 8 || (parts > 1 && tiles > machine.countClusters(parts))
              ? static_cast<int>(parts)
              : 0;
 }

@@ -150,6 +150,8 @@ std::optional<unsigned> formPairs(KernelOp kernel, LoopOp loop) {
     decline(loop, "cluster", "the CTAs work alone, not in pairs: " + reason);
     return std::nullopt;
   };
+  if (Machine::of(kernel).products.pairing == Pairing::None)
+    return refuse(kernel.getArch() + " shares no loads between CTAs");
   // With an odd count, the spare CTA repeats its partner's reads.
   for (Operation *op : collect<Operation *>(kernel))
     if ((isa<LoadOp, GatherOp, tirx::LoadOp>(op) && isOrdered(op)) ||

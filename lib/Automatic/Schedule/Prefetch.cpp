@@ -9,6 +9,7 @@
 
 #include "Analysis/Dataflow.h"
 #include "Analysis/LoopSlice.h"
+#include "Hardware/Machine.h"
 
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Dialect/Builder.h"
@@ -36,7 +37,11 @@ static void prefetch(scf::ForOp loop, ArrayRef<Operation *> slice,
   before.repeat(count, [&](Value trips) {
     loadAhead(before, loop.getLowerBound(), trips);
   });
-  Builder inside(loop.getBody()->getTerminator());
+  // Loads for the very next iteration cannot wait for this one to end.
+  bool goesFirst =
+      distance == 1 && Machine::around(loop).products.isSynchronous;
+  Builder inside(goesFirst ? &loop.getBody()->front()
+                           : &loop.getBody()->back());
   loadAhead(inside, loop.getInductionVar(), count);
   slice.back()->erase();
 }
@@ -49,7 +54,7 @@ void prefetchLoads(KernelOp kernel) {
     auto channel = acquire.getChannel().getDefiningOp<ChannelOp>();
     scf::ForOp loop = getPipelinedLoop(acquire);
     auto fill = cast<OnOp>(acquire->getParentOp());
-    if (!loop || channel.getProducer() != Actor::Loader ||
+    if (!loop || channel.getProducer() > Actor::Copier ||
         channel.getDepth() == 1)
       continue;
     auto slice = fill->getParentOp() == loop

@@ -9,6 +9,7 @@
 
 #include "Analysis/Overlap.h"
 #include "Hardware/BulkCopy.h"
+#include "Hardware/Machine.h"
 #include "Layout/Homes.h"
 #include "Schedule/Rings.h"
 
@@ -76,7 +77,7 @@ struct PrefetchEpiloguesPass
   using Base::Base;
 
   void runOnOperation() override {
-    if (contains<MmaOp>(getOperation()))
+    if (contains<MmaOp>(getOperation()) && Machine::of(getOperation()).hasTma())
       prefetchEpilogues(getOperation(), {stages});
   }
 };

@@ -50,9 +50,9 @@ std::string Ring::getName() const {
   return llvm::join(names, "_");
 }
 
-bool Ring::hasGathers() const {
+bool Ring::hasAsyncCopies() const {
   return llvm::any_of(transfers, [](Transfer *transfer) {
-    return llvm::any_of(transfer->sources, llvm::IsaPred<GatherOp>);
+    return llvm::any_of(transfer->sources, isCopiedAsync);
   });
 }
 
@@ -309,16 +309,18 @@ void Planner::widenStores(int64_t limit) {
   }
 }
 
-/// Halves the panels, if that makes room for the fourth slot of the streams.
+/// Halves the panels, if that makes room for the fourth slot of the streams, or
+/// for the third where the warps fetch for themselves.
 void Planner::narrowStores(ArrayRef<Ring *> streams) {
-  if (streams.empty() || streams.front()->depth != 3 ||
+  int64_t wanted = Machine::of(kernel).hasTma() ? 4 : 3;
+  if (streams.empty() || streams.front()->depth != wanted - 1 ||
       llvm::any_of(plan.stagedStores, [](auto staged) {
         return getRaggedEnd(cast<StoreOp>(staged.first));
       }))
     return;
   plan.panelRowBytes /= 2;
-  deepen(streams, 4);
-  if (streams.front()->depth == 3)
+  deepen(streams, wanted);
+  if (streams.front()->depth != wanted)
     plan.panelRowBytes *= 2;
 }
 
@@ -456,7 +458,7 @@ void MemoryPlan::report(KernelOp kernel) const {
     StringRef how = model.producer == Actor::Issuer
                         ? StringRef(Machine::of(kernel).products.name)
                     : model.producer == Actor::Loader ? "TMA"
-                    : ring.hasGathers()               ? "threads, with cp.async"
+                    : ring.hasAsyncCopies()           ? "threads, with cp.async"
                                                       : "threads";
     std::string text =
         llvm::formatv("ring `{0}`: {1} x {2} {3}, filled by {4}",
@@ -474,9 +476,10 @@ void MemoryPlan::report(KernelOp kernel) const {
     if (int64_t panels = stagedStores.lookup(store))
       decide(
           store, "pipeline",
-          llvm::formatv("{2} by TMA from {0} x {1} bytes, each warp on its own",
+          llvm::formatv("{2} by {3} from {0} x {1} bytes, each warp on its own",
                         panels, getPanelBytes(*this, store),
-                        store.getAdds() ? "added" : "stored"));
+                        store.getAdds() ? "added" : "stored",
+                        Machine::of(kernel).hasTma() ? "TMA" : "threads"));
     else if (store.getMayStage())
       decide(store, "pipeline", "stored from registers: shared memory is full");
   }

@@ -46,7 +46,7 @@ struct Ring {
   const Transfer &getModel() const { return *transfers.front(); }
   int64_t getSlotSize() const { return llvm::sum_of(sizes); }
   std::string getName() const;
-  bool hasGathers() const;
+  bool hasAsyncCopies() const;
 };
 
 /// The most shared memory for the rings of a CTA that shares its SM.

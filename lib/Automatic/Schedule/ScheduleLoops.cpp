@@ -259,6 +259,9 @@ static void schedule(scf::ForOp loop) {
 namespace {
 struct ScheduleLoopsPass : impl::ScheduleLoopsBase<ScheduleLoopsPass> {
   void runOnOperation() override {
+    // ptxas itself interleaves a warp's own products with its other work.
+    if (Machine::of(getOperation()).products.isSynchronous)
+      return;
     for (scf::ForOp loop : collect<scf::ForOp>(getOperation()))
       if (loop->hasAttr(TileDialect::pipelinedAttrName))
         schedule(loop);

@@ -118,7 +118,7 @@ struct ScheduleWarpgroupsPass
   void runOnOperation() override {
     KernelOp kernel = getOperation();
     SmallVector<MmaOp> products = collect<MmaOp>(kernel);
-    if (products.empty() || !Machine::of(kernel).products.blocksCompute())
+    if (products.empty() || !Machine::of(kernel).products.runsBesideCompute())
       return;
     MemoryPlan plan(kernel, {stages, pipeline});
     int64_t warpgroups = specialize ? getComputeWarpgroups(kernel) : 1;

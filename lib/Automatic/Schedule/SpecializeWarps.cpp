@@ -222,6 +222,8 @@ void Specializer::run() {
       v && getTeam(kernel).getCtas() > 1)
     kernel.setMinBlocks(std::stoi(*v));
   if (!hasHelpers) {
+    if (!sharesSm)
+      kernel.setMinBlocks(1);
     prefetchLoads(kernel);
     project(kernel, Role::Compute);
     return report(0, 0);
@@ -292,13 +294,19 @@ void Specializer::run() {
 }
 
 namespace {
+/// Where warps cannot trade registers, helpers take as many as the others.
+bool hasRoomForHelpers(KernelOp kernel) {
+  return kernel.getTarget().has("setmaxnreg") ||
+         (getComputeWarpgroups(kernel) == 1 && !getTeam(kernel).getSharesSm());
+}
+
 struct SpecializeWarpsPass : impl::SpecializeWarpsBase<SpecializeWarpsPass> {
   using Base::Base;
 
   void runOnOperation() override {
     KernelOp kernel = getOperation();
     if (getComputeWarpgroups(kernel) != 0)
-      Specializer(kernel, specialize).run();
+      Specializer(kernel, specialize && hasRoomForHelpers(kernel)).run();
   }
 };
 } // namespace

@@ -41,6 +41,7 @@ void decodeForm(Form &form) {
       add(set);
     return set;
   }();
+  checkTarget(form);
   everything.decode(form);
 }
 

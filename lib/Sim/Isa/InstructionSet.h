@@ -40,6 +40,9 @@ void addMBarrierInstructions(InstructionSet &set);
 void addMemoryInstructions(InstructionSet &set);
 void addMoveInstructions(InstructionSet &set);
 
+/// Rejects an instruction that is newer than the module's target.
+void checkTarget(const Form &form);
+
 /// Decodes any instruction that is modelled, and rejects the rest.
 void decodeForm(Form &form);
 
