@@ -1,10 +1,15 @@
 """Skips the tests that need a GPU where there is none, and runs others on both devices."""
 
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("support")
 
 import support  # noqa: E402
+
+#: $TIRX_TEST_ARCHS lists other targets to simulate, separated by commas.
+_TARGETS = os.environ.get("TIRX_TEST_ARCHS", ",".join(support.ARCHS)).split(",")
 
 
 def pytest_addoption(parser):
@@ -36,7 +41,7 @@ def device(request):
     return request.param
 
 
-@pytest.fixture(params=[*support.ARCHS, pytest.param("gpu", marks=pytest.mark.gpu)])
+@pytest.fixture(params=[*_TARGETS, pytest.param("gpu", marks=pytest.mark.gpu)])
 def target(request):
     """Options of `support.run`: each architecture on two simulated SMs, then the GPU."""
     if request.param == "gpu":

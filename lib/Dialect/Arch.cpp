@@ -19,11 +19,12 @@ template <typename... Names> static constexpr auto sinceHopper(Names... more) {
 static constexpr StringLiteral int8 = "int8";
 static constexpr std::array<StringLiteral, 1> ampere = {int8};
 static constexpr std::array<StringLiteral, 2> ada = {int8, "fp8"};
-static constexpr auto hopper = sinceHopper(StringLiteral("wgmma"), int8);
+static constexpr auto hopper =
+    sinceHopper(StringLiteral("wgmma"), StringLiteral("async_mma"), int8);
 /// `sm_103a` lacks the last.
-static constexpr auto blackwell =
-    sinceHopper(StringLiteral("tcgen05"), StringLiteral("clc"),
-                StringLiteral("f32x2"), StringLiteral("fp4"), int8);
+static constexpr auto blackwell = sinceHopper(
+    StringLiteral("tcgen05"), StringLiteral("async_mma"), StringLiteral("clc"),
+    StringLiteral("f32x2"), StringLiteral("fp4"), int8);
 static constexpr auto consumer =
     sinceHopper(StringLiteral("fp4"), StringLiteral("scaled_mma"), int8);
 

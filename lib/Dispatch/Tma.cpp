@@ -300,14 +300,21 @@ LogicalResult tirx::lower(IndexBuilder &builder, TmaLoadOp op) {
   Value barrier = op.getBarrier();
   if (op.getBarrier().getType().getAddressSpace() == 0)
     barrier = builder.castPointer(barrier, Space::Cluster);
+  // On consumer Blackwell, the form for a cluster is a call into the driver.
+  KernelOp kernel = builder.getKernel();
+  StringRef space = kernel.getTarget().has("async_mma") || op.getCtaMask() ||
+                            op.getBarrier().getType().getAddressSpace() !=
+                                static_cast<unsigned>(Space::Shared)
+                        ? "cluster"
+                        : "cta";
   copy.forEachBox([&](Value tile, ValueRange tensor) {
     SmallVector<Value> operands{tile, barrier};
     llvm::append_range(operands, tensor);
-    options.emit(builder,
-                 "cp.async.bulk.tensor." + Twine(copy.getRank()) +
-                     "d.shared::cluster.global.mbarrier::complete_tx::bytes",
-                 "[$0], [$2, " + listOperands(3, copy.getRank()) + "], [$1]",
-                 operands);
+    options.emit(
+        builder,
+        "cp.async.bulk.tensor." + Twine(copy.getRank()) + "d.shared::" + space +
+            ".global.mbarrier::complete_tx::bytes",
+        "[$0], [$2, " + listOperands(3, copy.getRank()) + "], [$1]", operands);
   });
   return success();
 }

@@ -9,6 +9,7 @@ import support
 from small_kernels import run_kernel
 
 E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6])
+NATIVE = ["sm_100a", "sm_120a"]
 #: The dtypes of the codes and of the scales, and the elements for each scale.
 FORMATS = {
     "mxfp8": ("float8_e4m3fn", "float8_e8m0fnu", 32),
@@ -34,12 +35,12 @@ def operand(rows, depth, name, seed):
 
 
 def multiply(folder, target, name, rows, columns, body):
-    """Gives the result, the operands' values and the decisions for Blackwell."""
+    """Gives the result, the operands' values and the decisions."""
     (a, sa, x), (b, sb, y) = operand(rows, 512, name, 1), operand(columns, 512, name, 2)
     tensors = {"A": a, "B": b, "SA": sa, "SB": sb}
     like = np.zeros((rows, columns), np.float32)
     d = run_kernel(folder, target, tensors, body, {"D": like})["D"]
-    return d, x, y, support.tirxc("explain", folder / "kernel.tirx", "--arch", "sm_100a").stdout
+    return d, x, y, support.tirxc("explain", folder / "kernel.tirx", "--arch", target["arch"]).stdout
 
 
 @pytest.mark.parametrize(("m", "n", "k"), [(130, 300, 640), (3, 50, 72)])
@@ -51,16 +52,18 @@ def test_the_sample(name, m, n, k, target, tmp_path):
     options, ptx = dict(target), tmp_path / "kernel.ptx"
     flags = support.flags({"M": m, "N": n, "K": k, "format": name}, arch=options.pop("arch"))
     support.tirxc(support.SAMPLES / "gemm/block_scaled.tirx", *flags, "-o", ptx)
-    assert ("block_scale." in ptx.read_text()) == (target["arch"] == "sm_100a")
+    assert ("block_scale." in ptx.read_text()) == (target["arch"] in NATIVE)
     assert_equal(support.run(ptx, inputs, ["D"], **options)["D"], support.rounded(x @ y.T, "bfloat16"))
     if target["device"] == "sim":
         assert support.check(ptx, inputs, schedules=3, sms=2) == []
 
 
-BLACKWELL = {"device": "sim", "arch": "sm_100a", "sms": 2}
+@pytest.fixture(params=NATIVE)
+def blackwell(request):
+    return {"device": "sim", "arch": request.param, "sms": 2}
 
 
-def test_an_operand_that_is_used_again_keeps_its_signs(tmp_path):
+def test_an_operand_that_is_used_again_keeps_its_signs(blackwell, tmp_path):
     body = """
         a, sa = Tx.load(A[:, :64]).view("float4_e2m1fn"), Tx.load(SA[:, :8])
         total = T.tile((256, 128))
@@ -69,23 +72,24 @@ def test_an_operand_that_is_used_again_keeps_its_signs(tmp_path):
             Tx.matmul(total, a, b, scale_a=sa, scale_b=Tx.load(SB, (0, k * 8), (128, 8)))
         Tx.store(D, total)
     """
-    d, x, y, decisions = multiply(tmp_path, BLACKWELL, "nvfp4", 256, 128, body)
+    d, x, y, decisions = multiply(tmp_path, blackwell, "nvfp4", 256, 128, body)
     assert_equal(d, x[:, :128] @ y.reshape(128, 4, 128).sum(1).T)
     assert "the tensor cores apply the block scales" in decisions
 
 
-def test_computed_scales(tmp_path):
+def test_computed_scales(blackwell, tmp_path):
     body = """
-        sa = (Tx.load(SA).astype("float32") * 4).astype("float8_e8m0fnu")
-        Tx.store(D, Tx.dot(Tx.load(A), Tx.load(B), scale_a=sa, scale_b=Tx.load(SB)))
+        sa = (Tx.load(SA[:, :8]).astype("float32") * 4).astype("float8_e8m0fnu")
+        a, b = Tx.load(A[:, :256]), Tx.load(B[:, :256])
+        Tx.store(D, Tx.dot(a, b, scale_a=sa, scale_b=Tx.load(SB[:, :8])))
     """
-    d, x, y, decisions = multiply(tmp_path, BLACKWELL, "mxfp8", 128, 128, body)
-    assert_equal(d, 4 * x @ y.T)
+    d, x, y, decisions = multiply(tmp_path, blackwell, "mxfp8", 128, 128, body)
+    assert_equal(d, 4 * x[:, :256] @ y[:, :256].T)
     assert "the tensor cores apply the block scales" in decisions
 
 
-def test_another_shape_is_scaled_in_bfloat16(tmp_path):
+def test_another_shape_is_scaled_in_bfloat16(blackwell, tmp_path):
     body = "Tx.store(D, Tx.dot(Tx.load(A), Tx.load(B), scale_a=Tx.load(SA), scale_b=Tx.load(SB)))"
-    d, x, y, decisions = multiply(tmp_path, BLACKWELL, "mxfp8", 64, 16, body)
+    d, x, y, decisions = multiply(tmp_path, blackwell, "mxfp8", 64, 16, body)
     assert_equal(d, x @ y.T)
     assert "not by the tensor cores: M must be a multiple of 128" in decisions

@@ -18,13 +18,14 @@ def _parameters(prefix, builders, *marks):
 
 
 HOPPER = _parameters("triton90", triton_programs.HOPPER)
-ALL = [
+ESTIMATED = [
     *HOPPER,
     *_parameters("triton100", triton_programs.BLACKWELL),
     *_parameters("cute", cute_programs.BLACKWELL, pytest.mark.slow),
     *_parameters("cutlass", cutlass_programs.BLACKWELL, pytest.mark.slow),
     *_parameters("tvm", tvm_programs.BLACKWELL, pytest.mark.slow),
 ]
+ALL = [*ESTIMATED, *_parameters("triton", triton_programs.BY_WARPS, pytest.mark.slow)]
 
 
 def right_result(program, directory, device):
@@ -39,7 +40,7 @@ def test_simulator_gives_the_right_numbers(build, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "build", [case for case in ALL if "gemm" in case.id or "matmul" in case.id]
+    "build", [case for case in ESTIMATED if "gemm" in case.id or "matmul" in case.id]
 )
 def test_the_estimate_sees_the_products(build, tmp_path):
     (phase,) = build().kernel.estimate(tmp_path)["phases"]

@@ -64,7 +64,7 @@ def _kernel(function, capability, parameters, blocks, sizes, constants, grid, **
     return Kernel(
         compiled["ptx"],
         entry=function,
-        arch=f"sm_{capability}a",
+        arch=f"sm_{capability}" + "a" * (capability >= 90),
         parameters=parameters,
         arguments=arguments,
         tensor_maps=maps,
@@ -109,7 +109,7 @@ def self_described_gemm(capability, gather=False):
     )
 
 
-def scaled_gemm(dtype, block):
+def scaled_gemm(dtype, block, capability=100):
     m, n, k = 256, 128, 1024
     gemm = ScaledGemm(m, n, k, (dtype, dtype), block)
     constants = {
@@ -119,7 +119,7 @@ def scaled_gemm(dtype, block):
     }
     grid = [m // 128, n // 128]
     return gemm.computed_by(
-        _kernel("scaled_gemm", 100, gemm.parameters, None, {"N": n, "K": k}, constants, grid)
+        _kernel("scaled_gemm", capability, gemm.parameters, None, {"N": n, "K": k}, constants, grid)
     )
 
 
@@ -179,4 +179,14 @@ HOPPER = {
     "tma_gemm": partial(tma_gemm, 90),
     "self_described_gemm": partial(self_described_gemm, 90),
     "attention": partial(attention, 90, 64, causal=True),
+}
+BY_WARPS = {
+    "80-gemm": partial(pointer_gemm, 80),
+    "80-gemm_mn_major": partial(pointer_gemm, 80, "bfloat16", k_major=False),
+    "80-gemm_tf32": partial(pointer_gemm, 80, "float32", tile=(128, 64, 16)),
+    "89-gemm_fp8": partial(pointer_gemm, 89, "float8_e4m3fn", "float16", tile=(128, 64, 64)),
+    "120-tma_gemm": partial(tma_gemm, 120, tile=(128, 64, 64)),
+    "120-mxfp8_gemm": partial(scaled_gemm, "float8_e4m3fn", 32, 120),
+    "120-mxfp4_gemm": partial(scaled_gemm, "float4_e2m1fn", 32, 120),
+    "120-nvfp4_gemm": partial(scaled_gemm, "float4_e2m1fn", 16, 120),
 }

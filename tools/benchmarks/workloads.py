@@ -1,9 +1,12 @@
 """What the benchmark runs: for each kind of kernel, its shapes, its peers and its reference."""
 
+import dataclasses
 import functools
 import math
+import os
 
 import torch
+import triton
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import triton_kernels
@@ -30,6 +33,14 @@ def _gemm(shape: str, dtype: torch.dtype, with_triton: bool = True) -> Problem:
         run_library=lambda: torch.mm(a, b.T, out=d),
         triton_launches=lambda: triton_kernels.gemm_launches(a, b, d) if with_triton else [],
     )
+
+
+def _gemm_by_warps(shape: str, dtype: torch.dtype) -> Problem:
+    """The peer is the fastest Triton kernel that keeps to `mma.sync`."""
+    os.environ["DISABLE_MMA_V3"] = "1"
+    problem = _gemm(shape, dtype)
+    peer = min(problem.triton_launches(), key=lambda each: triton.testing.do_bench(each, 5, 20))
+    return dataclasses.replace(problem, run_library=peer, triton_launches=list)
 
 
 def _gemm_fp8(shape: str, dtype: torch.dtype, fast: bool = False) -> Problem:
@@ -79,7 +90,9 @@ def _attention_reference(
     return result
 
 
-def _attention(shape: str, dtype: torch.dtype) -> Problem:
+def _attention(
+    shape: str, dtype: torch.dtype, backend: SDPBackend = SDPBackend.CUDNN_ATTENTION
+) -> Problem:
     batch, heads, kv_heads, length, _, head_dim, causal = _attention_sizes(shape).values()
     q, k, v, o = (
         random_tensor((batch, length, count, head_dim), dtype)
@@ -88,7 +101,7 @@ def _attention(shape: str, dtype: torch.dtype) -> Problem:
     by_head = [tensor.transpose(1, 2) for tensor in (q, k, v)]
 
     def run_library() -> torch.Tensor:
-        with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+        with sdpa_kernel(backend):
             return torch.nn.functional.scaled_dot_product_attention(
                 *by_head, is_causal=causal, enable_gqa=heads != kv_heads
             ).transpose(1, 2)
@@ -180,6 +193,16 @@ WORKLOADS = {
         shapes=[shape + mask for shape in _ATTENTION_SHAPES.split() for mask in ("", "c")],
         parse_shape=_attention_sizes,
         make_problem=_attention,
+    ),
+    "gemm-sm80": Workload.of_sample(
+        "gemm/auto.tirx --arch sm_80", "Triton by mma.sync", _GEMM_SHAPES, gemm_sizes, _gemm_by_warps
+    ),
+    "attention-sm80": Workload.of_sample(
+        "attention/auto.tirx --arch sm_80",
+        "FA2",
+        " ".join(f"{shape} {shape}c" for shape in _ATTENTION_SHAPES.split()),
+        _attention_sizes,
+        functools.partial(_attention, backend=SDPBackend.FLASH_ATTENTION),
     ),
     **ATTENTIONS,
     **ROWS,

@@ -89,7 +89,8 @@ static constexpr std::array<OperandFormat, 4> listWarpFormats(int64_t rate) {
 static constexpr auto serverFormats = listWarpFormats(1024);
 static constexpr auto consumerFormats = listWarpFormats(256);
 
-/// A target that multiplies by `mma.sync`.
+/// A target that multiplies by `mma.sync`. Those with TMA are consumer
+/// Blackwell.
 static constexpr Machine describeByWarps(std::string_view arch,
                                          ArrayRef<OperandFormat> formats,
                                          int64_t sms, double memoryRate,
@@ -102,7 +103,8 @@ static constexpr Machine describeByWarps(std::string_view arch,
                        .latency = 32,
                        .maxRows = 64,
                        .pairing = Pairing::None,
-                       .isSynchronous = true},
+                       .isSynchronous = true,
+                       .scaledRows = hasTma ? 128 : 0},
           .copies = hasTma ? hopper.copies
                            : CopyEngine{.name = "cp.async",
                                         .latency = 1000,

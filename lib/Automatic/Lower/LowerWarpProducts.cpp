@@ -45,8 +45,9 @@ private:
 
 class WarpProduct {
 public:
-  /// `a` and `b` are regions, as the product takes them.
-  WarpProduct(TileBuilder &builder, MmaOp op, Value sum, Value a, Value b);
+  /// `operands` are the regions of A and B, and of any block scales.
+  WarpProduct(TileBuilder &builder, MmaOp op, Value sum,
+              ArrayRef<Value> operands);
 
   /// `scale` is the registers of the product's column, if it has one.
   void emit(Value scale);
@@ -58,9 +59,17 @@ private:
                            int64_t count);
   SmallVector<Value> loadWords(Value region, bool transposed,
                                ArrayRef<int64_t> shape, const Layout &layout);
+  /// The lane's word of scales for the step at `k`, and for the rows of A from
+  /// `first`, or the columns of B. Of a quad, two lanes serve A and one B.
+  Value loadScales(bool ofB, int64_t first, int64_t k);
+  int64_t countScalesInStep() {
+    return step * getTileType(op.getBlockScales().front()).getColumns() /
+           op.getDepth();
+  }
+  std::string spellInstruction();
   /// Adds the products of all steps in `left` and `right` to four sums.
   SmallVector<Value> multiply(SmallVector<Value> sums, ArrayRef<Value> left,
-                              ArrayRef<Value> right);
+                              ArrayRef<Value> right, ArrayRef<Value> factors);
 
   TileBuilder &builder;
   MmaOp op;
@@ -69,6 +78,7 @@ private:
   int64_t columns;
   Value a;
   Value b;
+  ArrayRef<Value> scales;
   int64_t perWord;
   /// The elements of K in an instruction.
   int64_t step;
@@ -107,11 +117,12 @@ static Value packWord(TileBuilder &builder, ArrayRef<Value> elements) {
   return builder.bitcast(builder.pack(parts), builder.getI32Type());
 }
 
-WarpProduct::WarpProduct(TileBuilder &builder, MmaOp op, Value sum, Value a,
-                         Value b)
+WarpProduct::WarpProduct(TileBuilder &builder, MmaOp op, Value sum,
+                         ArrayRef<Value> operands)
     : builder(builder), op(op), share(Share::of(builder, sum)),
       rows(getBufferType(share.registers).getShape()[0]),
-      columns(getBufferType(share.registers).getShape()[1]), a(a), b(b),
+      columns(getBufferType(share.registers).getShape()[1]), a(operands[0]),
+      b(operands[1]), scales(operands.drop_front(2)),
       perWord(32 / op.getA().getType().getElementBits()), step(8 * perWord) {}
 
 SmallVector<Value> WarpProduct::loadWords(Value region, bool transposed,
@@ -175,21 +186,64 @@ SmallVector<Value> WarpProduct::loadB(int64_t column, int64_t width,
       transposed, {width, count}, layout);
 }
 
+Value WarpProduct::loadScales(bool ofB, int64_t first, int64_t k) {
+  Value lane = builder.id(IdKind::Lane);
+  Value line =
+      builder.add(builder.floorDiv(lane, 4),
+                  builder.add(ofB ? share.firstColumn : share.firstRow, first));
+  if (!ofB)
+    line = builder.add(
+        line, builder.add(builder.mul(builder.id(IdKind::WarpInWarpgroup), 16),
+                          builder.mul(builder.floorMod(lane, 2), 8)));
+  auto slot = scales[ofB].getDefiningOp<SliceOp>();
+  int64_t count = countScalesInStep();
+  Value address = AddressOfOp::create(
+      builder, getAddressType(builder.getContext(), Space::Shared),
+      slot.getBuffer(),
+      ValueRange{slot.getStarts().front(), line,
+                 builder.i32(k / step * count)});
+  return builder
+      .ptx(llvm::formatv("ld.shared.u{0} $0, [$1];", 8 * count), address,
+           builder.getI32Type())
+      .getResult(0);
+}
+
+std::string WarpProduct::spellInstruction() {
+  constexpr StringLiteral operands =
+      "{$0, $1, $2, $3}, {$4, $5, $6, $7}, {$8, $9}, {$10, $11, $12, $13}";
+  Type left = op.getA().getType().getElementType();
+  std::string types =
+      (spell(left, op.getUnsignedA()) + "." +
+       spell(op.getB().getType().getElementType(), op.getUnsignedB()))
+          .str();
+  if (scales.empty())
+    return llvm::formatv("mma.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{1} {3};",
+                         step, left.isInteger() ? "s32" : "f32", types,
+                         operands);
+  bool isPacked = left.isInteger();
+  return llvm::formatv(
+      "mma.sync.aligned.m16n8k{0}.row.col.kind::{1}.block_scale.scale_vec::{2}"
+      "X.f32.{3}.f32.{4} {5}, $14, {{0, 0}, $15, {{0, 0};",
+      isPacked ? 2 * step : step, isPacked ? "mxf4nvf4" : "mxf8f6f4",
+      countScalesInStep(), isPacked ? "e2m1.e2m1" : types,
+      isa<Float8E8M0FNUType>(getBufferType(scales.front()).getElementType())
+          ? "ue8m0"
+          : "ue4m3",
+      operands);
+}
+
 SmallVector<Value> WarpProduct::multiply(SmallVector<Value> sums,
                                          ArrayRef<Value> left,
-                                         ArrayRef<Value> right) {
+                                         ArrayRef<Value> right,
+                                         ArrayRef<Value> factors) {
   Type type = sums.front().getType();
-  std::string text = llvm::formatv(
-      "mma.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{3}.{1} {{$0, $1, $2, $3}, "
-      "{{$4, $5, $6, $7}, {{$8, $9}, {{$10, $11, $12, $13};",
-      step, type.isInteger() ? "s32" : "f32",
-      spell(op.getA().getType().getElementType(), op.getUnsignedA()),
-      spell(op.getB().getType().getElementType(), op.getUnsignedB()));
+  std::string text = spellInstruction();
   for (; !left.empty();
        left = left.drop_front(4), right = right.drop_front(2)) {
     SmallVector<Value> inputs(left.take_front(4));
     llvm::append_range(inputs, right.take_front(2));
     inputs.append(sums);
+    llvm::append_range(inputs, factors);
     sums = builder.ptx(text, inputs, SmallVector<Type>(4, type)).getResults();
   }
   return sums;
@@ -202,7 +256,7 @@ void WarpProduct::emit(Value scale) {
     factors.emplace(builder, scale);
   auto depth = static_cast<int64_t>(op.getPromoted().value_or(step));
   auto add = [&](int64_t row, int64_t column, ArrayRef<Value> left,
-                 ArrayRef<Value> right) {
+                 ArrayRef<Value> right, ArrayRef<Value> blockScales) {
     auto getTotal = [&](int64_t index) -> Value & {
       return totals.at(row + index / 2 * 8, column + index % 2);
     };
@@ -214,7 +268,7 @@ void WarpProduct::emit(Value scale) {
                                   ? builder.zero(getTotal(index).getType())
                                   : getTotal(index);
                      }),
-                 left, right);
+                 left, right, blockScales);
     for (int64_t index : llvm::seq(4)) {
       Value &total = getTotal(index);
       if (factors)
@@ -229,24 +283,36 @@ void WarpProduct::emit(Value scale) {
     int64_t count = std::min(depth, op.getDepth() - k);
     int64_t steps = count / step;
     SmallVector<Value> left = loadA(k, count);
+    SmallVector<Value> forRows;
+    for (int64_t row = 0; row < rows && !scales.empty(); row += blockRows)
+      forRows.push_back(loadScales(/*ofB=*/false, row, k));
     // One ldmatrix brings the B of two instructions.
-    for (int64_t column = 0; column < columns; column += 2 * stepColumns) {
-      int64_t width = std::min(2 * stepColumns, columns - column);
-      SmallVector<Value> right = loadB(column, width, k, count);
-      for (int64_t part : llvm::seq(width / stepColumns))
-        for (int64_t block : llvm::seq(rows / blockRows))
-          add(block * blockRows, column + part * stepColumns,
-              ArrayRef(left).slice(4 * steps * block, 4 * steps),
-              ArrayRef(right).slice(2 * steps * part, 2 * steps));
+    SmallVector<Value> right;
+    for (int64_t column = 0; column < columns; column += stepColumns) {
+      int64_t part = column / stepColumns % 2;
+      if (part == 0)
+        right = loadB(column, std::min(2 * stepColumns, columns - column), k,
+                      count);
+      Value forColumn =
+          scales.empty() ? nullptr : loadScales(/*ofB=*/true, column, k);
+      for (int64_t block : llvm::seq(rows / blockRows))
+        add(block * blockRows, column,
+            ArrayRef(left).slice(4 * steps * block, 4 * steps),
+            ArrayRef(right).slice(2 * steps * part, 2 * steps),
+            forColumn ? SmallVector{forRows[block], forColumn}
+                      : SmallVector<Value>());
     }
   }
   writeRegisters(builder, share.registers, totals.values);
 }
 
 void Lowering::multiplyByWarps(TileBuilder &builder, MmaOp op) {
-  Value a = getOperand(builder, op.getA());
-  Value b = getOperand(builder, op.getB());
-  WarpProduct(builder, op, getRegisters(op.getAccumulator().getRead()), a, b)
+  SmallVector<Value> operands{op.getA(), op.getB()};
+  llvm::append_range(operands, op.getBlockScales());
+  for (Value &operand : operands)
+    operand = getOperand(builder, operand);
+  WarpProduct(builder, op, getRegisters(op.getAccumulator().getRead()),
+              operands)
       .emit(op.getScale() ? getRegisters(op.getScale()) : nullptr);
 }
 

@@ -121,7 +121,8 @@ static StringRef findObstacle(MatmulOp product, const Scaled &a,
   if (mayBePadded(blocks, products, unit) ||
       mayBePadded(getTileType(a.codes).getColumns(), products, unit))
     return "another product needs one of the same extents padded";
-  if (!leavesRoomInTmem(products, unit, kernel.getTarget().tmemColumns))
+  if (unit.accumulator == Space::Tmem &&
+      !leavesRoomInTmem(products, unit, kernel.getTarget().tmemColumns))
     return "TMEM has no room for the scales";
   return "";
 }

@@ -59,7 +59,7 @@ static IntegerAttr choosePromotion(MatmulOp product, bool startsSum) {
   int64_t depth = Machine::around(product)
                       .products.getFormat(product.getA().getType())
                       .accurateDepth;
-  if (depth == 0 || product.getFast() ||
+  if (depth == 0 || product.getFast() || !product.getBlockScales().empty() ||
       (startsSum && product.getDepth() <= depth))
     return nullptr;
   decide(product, "precision",

@@ -75,6 +75,7 @@ ProductScales foldScales(KernelOp kernel) {
       if (2 * countRegisters(product.getType(), warpgroups) >
               getTileRegisters(warpgroups) &&
           product.getA().getDefiningOp<LoadOp>() &&
+          product.getBlockScales().empty() &&
           product.getType().getRows() % (64 * warpgroups) == 0)
         if (Value scale = foldScale(product))
           scales[product] = scale;

@@ -414,7 +414,8 @@ void Planner::run() {
         (isa<SumOp>(op) && unit.accumulator == Space::Tmem))
       addTransfer(op);
     plan.scratchBytes = std::max(plan.scratchBytes, getScratchBytes(op));
-    if (auto product = dyn_cast<MmaOp>(op))
+    if (auto product = dyn_cast<MmaOp>(op);
+        product && unit.accumulator == Space::Tmem)
       for (Value scales : product.getBlockScales())
         plan.scaleColumns += countScaleColumns(getTileType(scales));
     if (auto reduction = dyn_cast<ReduceOp>(op);
