@@ -24,6 +24,9 @@ using namespace mlir;
 
 namespace tirx::driver {
 
+/// Among sample sizes; no parameter can have this name.
+static constexpr StringLiteral smCountName = "SM count";
+
 /// The estimate of a launch that a kernel's requirements refuse.
 static constexpr int64_t never = int64_t{1} << 62;
 
@@ -174,7 +177,8 @@ static Attribute fold(Value value, const Sizes &sizes,
   Operation *op = value.getDefiningOp();
   if (!op || known.contains(value))
     return known.lookup(value);
-  if (std::optional<StringRef> name = getSizeName(op);
+  if (std::optional<StringRef> name =
+          isa<SmCountOp>(op) ? StringRef(smCountName) : getSizeName(op);
       name && value.getType().isInteger()) {
     auto symbol = dyn_cast<SymbolOp>(op);
     uint64_t size =
@@ -232,7 +236,14 @@ static SmallVector<Sizes, 0> sampleSizes(KernelOp kernel) {
           extended.emplace_back(sample)[name] = size;
     samples = std::move(extended);
   }
-  Sizes &last = samples.emplace_back();
+  static constexpr std::array<int64_t, 5> cards{48, 84, 108, 132, 170};
+  SmallVector<Sizes, 0> onCards;
+  for (const Sizes &sample : samples)
+    for (int64_t sms : ArrayRef(cards).take_back(
+             tile::dependsOnSmCount(kernel) ? cards.size() : 1))
+      onCards.emplace_back(sample)[smCountName] = sms;
+  samples = std::move(onCards);
+  Sizes &last = samples.emplace_back(Sizes(samples.back()));
   for (StringRef name : names)
     last[name] = awkward;
   return samples;

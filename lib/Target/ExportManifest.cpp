@@ -218,7 +218,13 @@ void VariantExporter::chainPhase() {
   builder.setInsertionPointToStart(kernel.getBody());
   if (variant.phase != 0)
     builder.ptx("griddepcontrol.wait;");
-  if (isFollowed(1))
+  // Small CTAs that came early would crowd onto the SMs that these leave idle.
+  auto kernels = kernel->getBlock()->getOps<KernelOp>();
+  auto next = llvm::find_if(kernels, [&](KernelOp other) {
+    return other.getPhase() == variant.phase + 1;
+  });
+  if (isFollowed(1) &&
+      (getenv("K_EARLY") || !kernel.getMinBlocks() || (*next).getMinBlocks()))
     builder.ptx("griddepcontrol.launch_dependents;");
 }
 

@@ -22,6 +22,10 @@ struct EstimateOptions {
 /// afterwards.
 mlir::Value estimateCycles(KernelOp kernel, const EstimateOptions &options);
 
+/// Whether that figure takes the GPU's own number of SMs, as the cards of the
+/// kernel's target differ much in it.
+bool dependsOnSmCount(KernelOp kernel);
+
 /// The numbers of CTAs worth trying on each tile of a kernel with its layouts,
 /// besides 1. Empty unless that is possible, and left to the compiler.
 llvm::SmallVector<int> listSplits(KernelOp kernel);

@@ -11,6 +11,7 @@
 
 #include "Schedule/CarryLoads.h"
 
+#include "Hardware/Machine.h"
 #include "Analysis/Dataflow.h"
 #include "Analysis/DependenceGraph.h"
 #include "Analysis/LoopSlice.h"
@@ -97,37 +98,37 @@ static void carry(LoadOp load) {
   load.erase();
 }
 
-/// Moves `load` before `reduction`, with the small values that it needs.
-static void hoist(Operation *load, Operation *reduction) {
+/// Moves `load` before `earlier`, with the small values that it needs.
+static void hoist(Operation *load, Operation *earlier) {
   SetVector<Operation *> moved;
   moved.insert(load);
   for (size_t next = 0; next < moved.size(); ++next) {
     Operation *op = moved[next];
-    bool isLoad = isa<LoadOp, GatherOp, tirx::LoadOp>(op) && !isOrdered(op) &&
-                  !getFetcher(op);
-    if (op == reduction || !(isLoad || isMemoryEffectFree(op)) ||
-        !llvm::all_of(op->getResults(), isSmall))
+    bool isLoad = isa<LoadOp, GatherOp, tirx::LoadOp>(op) && !isOrdered(op);
+    if (op == earlier || !(isLoad || isMemoryEffectFree(op)) ||
+        (getFetcher(op) ? op != load : !llvm::all_of(op->getResults(), isSmall)))
       return;
     for (Value input : getInputs(op))
       if (Operation *source = input.getDefiningOp();
-          source && source->getBlock() == reduction->getBlock() &&
-          !source->isBeforeInBlock(reduction))
+          source && source->getBlock() == earlier->getBlock() && !source->isBeforeInBlock(earlier))
         moved.insert(source);
   }
-  for (Operation &op : llvm::make_early_inc_range(llvm::make_range(
-           reduction->getIterator(), std::next(load->getIterator()))))
+  for (Operation &op : llvm::make_early_inc_range(
+           llvm::make_range(earlier->getIterator(), std::next(load->getIterator()))))
     if (moved.contains(&op))
-      op.moveBefore(reduction);
+      op.moveBefore(earlier);
 }
 
-static void hoistLoads(Block *block) {
-  auto reductions = block->getOps<ReduceOp>();
-  if (reductions.empty())
+/// Moves the loads that `fetcher` makes before the block's first `Op`.
+template <typename Op>
+static void hoistLoads(Block *block, std::optional<Actor> fetcher) {
+  auto ops = block->getOps<Op>();
+  if (ops.empty())
     return;
-  Operation *first = *reductions.begin();
+  Operation *first = *ops.begin();
   for (Operation *op = first; op;)
     if (Operation *load = std::exchange(op, op->getNextNode());
-        isa<LoadOp, GatherOp>(load))
+        isa<LoadOp, GatherOp>(load) && getFetcher(load) == fetcher)
       hoist(load, first);
 }
 
@@ -137,8 +138,14 @@ struct CarryLoadsPass : impl::CarryLoadsBase<CarryLoadsPass> {
     for (LoadOp load : collect<LoadOp>(getOperation()))
       if (!load.getActor() && canCarry(load))
         carry(load);
-    if (!contains<MmaOp>(getOperation()))
-      getOperation().walk(hoistLoads);
+    bool hasProducts = contains<MmaOp>(getOperation());
+    getOperation().walk([&](Block *block) {
+      if (!hasProducts)
+        hoistLoads<ReduceOp>(block, /*fetcher=*/std::nullopt);
+      else if (!getenv("K_APART") && !Machine::of(getOperation()).hasTma() &&
+               block->getParentOp()->hasAttr(TileDialect::pipelinedAttrName))
+        hoistLoads<MmaOp>(block, Actor::Copier);
+    });
   }
 };
 } // namespace

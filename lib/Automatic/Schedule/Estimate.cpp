@@ -230,10 +230,14 @@ Value Estimator::time(Block &block) {
   // A second warpgroup, or an issuer, works beside the one in registers.
   bool overlaps =
       getComputeWarpgroups(kernel) > 1 || !machine.products.blocksCompute();
-  double tensor = work.tensor == 0 ? 0 : work.tensor + filled / bytesPerStall;
+  double tensor =
+      work.tensor == 0
+          ? 0
+          : work.tensor +
+                (machine.products.isSynchronous ? 0 : filled / bytesPerStall);
   // Measured on an H100, for accumulators with more than 128 rows.
   constexpr double tallFactor = 1.08;
-  if (!getTeam(kernel).getSubTiles() &&
+  if (!getTeam(kernel).getSubTiles() && !machine.products.isSynchronous &&
       llvm::any_of(block.getOps<MmaOp>(), [](MmaOp product) {
         return !product.getScale() &&
                product.getAccumulator().getRead().getType().getRows() > 128;
@@ -245,6 +249,9 @@ Value Estimator::time(Block &block) {
   constexpr double stepCycles = 230;
   if (work.tensor != 0 && machine.products.blocksCompute())
     inRegisters += stepCycles;
+  // Those that multiply themselves hide none of that.
+  if (work.tensor != 0 && machine.products.isSynchronous)
+    tensor += inRegisters;
   double busy = overlaps || work.inRegisters() == 0
                     ? std::max(tensor, inRegisters)
                     : tensor + inRegisters;
@@ -333,9 +340,15 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
                                    : length);
   }
   split = loop ? loop.getSplit().value_or(1) : 1;
+  int64_t size = split * getTeam(kernel).getCtas();
   Value clusters =
       builder.constant(tiles.getType(), machine.countClusters(split) /
                                             getTeam(kernel).getCtas());
+  if (dependsOnSmCount(kernel))
+    clusters = builder.createOrFold<arith::MaxSIOp>(
+        builder.floorDiv(
+            builder.resize(SmCountOp::create(builder), tiles.getType()), size),
+        wide(1));
   Value rounds = ceilDiv(tiles, clusters);
   active = builder.mul(builder.min(tiles, clusters), split);
 
@@ -344,6 +357,9 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
   // Each register that spills is read and written in every step.
   auto room =
       static_cast<double>(getTileRegisters(getComputeWarpgroups(kernel)));
+  // The operands of a warp's own products pass through its registers.
+  constexpr double operandRegisters = 28;
+  room -= machine.products.isSynchronous ? operandRegisters : 0;
   if (auto excess = static_cast<double>(countPeakRegisters(kernel)) - room;
       excess > 0)
     tile = scale(tile, 2 + excess / room);
@@ -405,6 +421,10 @@ int findSplitInPhases(KernelOp kernel) {
   return parts > 8 || (parts > 1 && tiles > machine.countClusters(parts))
              ? static_cast<int>(parts)
              : 0;
+}
+
+bool dependsOnSmCount(KernelOp kernel) {
+  return Machine::of(kernel).products.isSynchronous;
 }
 
 Value estimateCycles(KernelOp kernel, const EstimateOptions &options) {

@@ -95,12 +95,13 @@ private:
 };
 } // namespace
 
-/// Whether `next` is a vector that can come and go with the tiles of `earlier`.
+/// Whether `next` can come and go with the tiles of `earlier`. With TMA, that
+/// pays only for a vector.
 static bool canRideAlong(const Transfer &next, const Transfer &earlier) {
   Operation *load = next.sources.front();
   return next.isStreamed() && earlier.isStreamed() &&
          next.loop == earlier.loop &&
-         llvm::is_contained(getTileType(load->getResult(0)).getShape(), 1) &&
+         (llvm::is_contained(getTileType(load->getResult(0)).getShape(), 1) || !Machine::around(load).hasTma()) &&
          next.byCompute && earlier.byCompute && !earlier.byIssuer &&
          !next.byIssuer && load->isBeforeInBlock(earlier.byCompute.first);
 }

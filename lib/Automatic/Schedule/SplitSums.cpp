@@ -110,13 +110,6 @@ StringRef findSplitObstacle(LoopOp tiles) {
 void keepOwnSteps(scf::ForOp loop, Value part, int64_t parts) {
   Builder builder(loop);
   Value step = loop.getStep();
-  if (getenv("K_CONT")) {
-    Value share = builder.floorDiv(
-        builder.sub(loop.getUpperBound(), loop.getLowerBound()), parts);
-    loop.setLowerBound(builder.mul(part, share));
-    loop.setUpperBound(builder.add(loop.getLowerBound(), share));
-    return;
-  }
   loop.setLowerBound(
       builder.add(loop.getLowerBound(),
                   builder.mul(builder.resize(part, step.getType()), step)));
