@@ -87,7 +87,8 @@ class Contest:
 
     def precompile_peers(self, shape: str) -> None:
         """Runs each peer once, which leaves its code in the caches of PyTorch and Triton."""
-        problem = self._make_problem(shape)
+        make = self.workload.make_miniature or self.workload.make_problem
+        problem = make(shape, getattr(torch, self.dtype))
         for launch in [problem.run_library, *self.triton_launches(problem)]:
             launch()
 
@@ -121,12 +122,14 @@ class Contest:
         for shape, kernels in zip(shapes, builds, strict=True):
             heat = _Heat(self, shape, self._make_problem(shape), announce)
             heat.enter_peers()
+            heat.enter_programs()
             for name, kernel in kernels.items():
                 if reason := barred.get(self.workload.for_shape(name, shape)):
                     heat.failures[name] = reason
                 else:
                     heat.enter_candidate(name, kernel)
             yield heat.measure()
+            del heat  # frees its tensors before the next are made
 
 
 class _Heat:
@@ -153,6 +156,12 @@ class _Heat:
         self.errors[library], _ = self._judge(self.problem.run_library)
         if choices := self.contest.triton_launches(self.problem):
             self._enter(_TRITON, min(choices, key=lambda launch: min(self._time(launch, 5))))
+
+    def enter_programs(self) -> None:
+        for name, launch in self.problem.programs.items():
+            self._enter(name, launch)
+        self.launches |= self.problem.bounds
+        self.errors |= dict.fromkeys(self.problem.bounds, 0)
 
     def enter_candidate(self, name: str, kernel: Future[tirxc.Kernel]) -> None:
         def launch() -> Sequence[torch.Tensor]:
@@ -214,7 +223,7 @@ class _Heat:
         measurements = []
         for name in dict.fromkeys([*self.errors, *self.failures]):
             # A race may show only after many launches, so results are judged again.
-            if name in times and name != self.contest.workload.library:
+            if name in times and name not in (self.contest.workload.library, *self.problem.bounds):
                 self.announce(name)
                 self._enter(name, self.launches[name])
                 self.announce("")

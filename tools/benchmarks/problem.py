@@ -78,6 +78,10 @@ class Problem:
     #: None if memory bounds the kernel, so that its rate is in bytes.
     operations: float | None = None
     tolerance: Tolerance = GEMM_TOLERANCE
+    #: Contestants of several kernels, by name.
+    programs: Mapping[str, Launch] = field(default_factory=dict)
+    #: Work that any contestant must do. It is timed, and has no result to judge.
+    bounds: Mapping[str, Launch] = field(default_factory=dict)
 
     def rate(self, seconds: float) -> tuple[float, str]:
         """A number and its unit."""
@@ -100,6 +104,8 @@ class Workload:
     against_faster_peer: bool = False
     #: Whether the peers of all shapes are compiled beforehand, in parallel.
     precompile_peers: bool = False
+    #: For that, a problem with the same code, if the real ones would not fit in memory together.
+    make_miniature: Callable[[str, torch.dtype], Problem] | None = None
     #: What `{shape}` stands for, where that is not the shape's own name.
     stems: Mapping[str, str] = field(default_factory=dict)
     #: The module of a peer that does not come with PyTorch.

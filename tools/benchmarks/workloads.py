@@ -10,6 +10,7 @@ import triton_kernels
 from attention_problems import ATTENTIONS
 from draft_problems import DRAFTS
 from form_problems import MOVES, SORTS
+from llama_problems import LLAMA
 from model_problems import PRODUCTS
 from problem import ATTENTION_TOLERANCE, Problem, Sizes, Workload, gemm_sizes, random_tensor
 from row_problems import ROWS
@@ -193,4 +194,5 @@ WORKLOADS = {
     "drafts": DRAFTS,
     "moves": MOVES,
     "sorts": SORTS,
+    "llama": LLAMA,
 }
