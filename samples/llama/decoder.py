@@ -120,12 +120,9 @@ class Decoder:
         """The device's work in `step`. It may be repeated, to the same effect."""
         self._decode_pass[1]()
 
-    def launch_sampling(self, seed: int) -> None:
-        self._sampler(self.logits, seed, self._drawn)
-
     def sample(self, seed: int) -> list[int]:
         """Draws a token from each row of `logits`."""
-        self.launch_sampling(seed)
+        self._sampler(self.logits, seed, self._drawn)
         return [int(token) for token in self._device.read(self._drawn)]
 
     def generate(

@@ -19,12 +19,13 @@ class Layer:
     down: Tensor
 
 
-def pair_rows(matrix: Tensor, distance: int) -> Tensor:
-    """Makes neighbours of rows i and i + `distance`, in each group of 2 * `distance` rows.
+def pair_rows(matrix: Tensor, head_dim: int) -> Tensor:
+    """Interleaves the two halves of each head's rows.
 
     Done to both queries and keys, this leaves their products as they were.
     """
-    return matrix.reshape(-1, 2, distance, matrix.shape[1]).swapaxes(1, 2).reshape(matrix.shape)
+    halves = matrix.reshape(-1, 2, head_dim // 2, matrix.shape[1])
+    return halves.swapaxes(1, 2).reshape(matrix.shape)
 
 
 class Weights:
@@ -54,18 +55,18 @@ class Weights:
         return self.device.tensor(matrix * self._read(norm, self.config.hidden), self.config.dtype)
 
     def _layer(self, name: str) -> Layer:
-        c, concatenate = self.config, self.device.library.concatenate
+        c, library = self.config, self.device.library
         q, k, v = (
             self._read(f"{name}.self_attn.{part}_proj", heads * c.head_dim, c.hidden)
             for part, heads in (("q", c.heads), ("k", c.kv_heads), ("v", c.kv_heads))
         )
-        qkv = concatenate([pair_rows(q, c.head_dim // 2), pair_rows(k, c.head_dim // 2), v])
-        gate_up = concatenate(
+        qkv = library.concatenate([pair_rows(q, c.head_dim), pair_rows(k, c.head_dim), v])
+        gate_up = library.stack(
             [self._read(f"{name}.mlp.{part}_proj", c.inner, c.hidden) for part in ("gate", "up")]
         )
         return Layer(
             self._with_gains(qkv, f"{name}.input_layernorm"),
             self._read(f"{name}.self_attn.o_proj", c.hidden, c.heads * c.head_dim),
-            self._with_gains(pair_rows(gate_up, c.inner), f"{name}.post_attention_layernorm"),
+            self._with_gains(gate_up, f"{name}.post_attention_layernorm"),
             self._read(f"{name}.mlp.down_proj", c.hidden, c.inner),
         )

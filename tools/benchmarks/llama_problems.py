@@ -1,4 +1,4 @@
-"""A whole model with random weights: samples/llama against torch.compile in a CUDA graph."""
+"""A whole model with random weights: samples/llama against torch.compile, from tokens to logits."""
 
 import dataclasses
 import importlib
@@ -14,7 +14,7 @@ import triton
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from problem import Problem, Sizes, Tolerance, Workload, replayed
+from problem import Launch, Problem, Sizes, Tolerance, Workload, replayed
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "samples" / "llama"))
 config, decoder, devices, weights = map(
@@ -88,9 +88,8 @@ def _layer(
     return x, (torch.nn.functional.silu(gate) * up) @ down.T
 
 
-def _head(x: Tensor, change: Tensor, gains: Tensor, head: Tensor) -> tuple[Tensor, Tensor]:
-    logits = _norm(x[:, -1] + change[:, -1], gains) @ head.T
-    return logits, logits.argmax(-1)
+def _head(x: Tensor, change: Tensor, gains: Tensor, head: Tensor) -> Tensor:
+    return _norm(x[:, -1] + change[:, -1], gains) @ head.T
 
 
 class _Peer:
@@ -131,7 +130,7 @@ class _Peer:
         x, change = self.embedding[self.tokens].to(dtype), self._zeros.to(dtype)
         for tensors in self.layers:
             x, change = layer(x, change, *self._turns, [each.to(dtype) for each in tensors])
-        return head(x, change, self.gains.to(dtype), self.head.to(dtype))[0]
+        return head(x, change, self.gains.to(dtype), self.head.to(dtype))
 
     def _time_attention(self, backend: SDPBackend) -> float:
         *_, keys, values = self.layers[0]
@@ -139,13 +138,22 @@ class _Peer:
         with sdpa_kernel(backend):
             return float(triton.testing.do_bench(replayed(lambda: _attend(q, keys, values)), 2, 10))
 
-    def compile(self) -> None:
-        """With the faster of cuDNN's attention and FlashAttention. All layers share their code."""
+    def _compiled(self, tuned: bool) -> Launch:
+        """All layers share their code. Tuning turns the products of one row into reductions."""
         torch.compiler.reset()
-        layer, head = (torch.compile(f, fullgraph=True, dynamic=False) for f in (_layer, _head))
+        options = {"coordinate_descent_tuning": tuned}
+        layer, head = (
+            torch.compile(function, fullgraph=True, dynamic=False, options=options)
+            for function in (_layer, _head)
+        )
+        return replayed(lambda: self.logits(layer, head, self.head.dtype))
+
+    def compile(self) -> None:
+        """Keeps the faster attention of cuDNN's and FlashAttention, and the faster products."""
         backends = SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION
         with sdpa_kernel(min(backends, key=self._time_attention)):
-            self._replay = replayed(lambda: self.logits(layer, head, self.head.dtype))
+            launches = [self._compiled(tuned) for tuned in {False, self.tokens.numel() == 1}]
+        self._replay = min(launches, key=lambda launch: triton.testing.do_bench(launch, 5, 30))
 
     def run(self) -> Tensor:
         return self._replay()
@@ -175,7 +183,7 @@ def _ours(peer: _Peer) -> Any:
     slots = torch.tensor([ours.pages.extend(each, peer.cached) for each in range(batch)]).flatten()
     for cache, (*_, keys, values) in zip(ours.caches, peer.layers, strict=True):
         k, v = (each[:, :, :-1].transpose(1, 2).reshape(len(slots), -1) for each in (keys, values))
-        cache[slots] = torch.cat([weights.pair_rows(k.T, c.head_dim // 2).T, v], 1)
+        cache[slots] = torch.cat([weights.pair_rows(k.T, c.head_dim).T, v], 1)
     ours.step(dict(enumerate(peer.tokens[:, 0].tolist())))
     return ours
 
@@ -195,7 +203,6 @@ def _problem(shape: str, dtype: torch.dtype, layers: int | None = None) -> Probl
         else:
             ours.pages.release(0)
             ours.prefill(0, prompt)
-        ours.launch_sampling(0)
         return ours.logits
 
     # Rounding builds up through the layers, so the limit is twice the error of the peer.
