@@ -132,7 +132,7 @@ def test_batch(where, dtype, checked):
         pytest.param("gpu", marks=pytest.mark.gpu),
     ],
 )
-@pytest.mark.parametrize(("batch", "head_dim"), [(1, 128), (70, 80)])
+@pytest.mark.parametrize(("batch", "head_dim"), [(1, 128), (70, 80), (2, 256)])
 def test_prompt_of_several_chunks(where, batch, head_dim, checked):
     model = Model(where, "bfloat16", TINY | {"head_dim": head_dim})
     decoder, text = Decoder(model.weights, batch, context=2048, pages=9), model.text(1101)

@@ -207,14 +207,12 @@ def _problem(shape: str, dtype: torch.dtype, layers: int | None = None) -> Probl
 
     # Rounding builds up through the layers, so the limit is twice the error of the peer.
     error = float((peer.run() - reference).norm() / reference.norm())
-    matrices = sum(each.numel() for layer in peer.layers for each in layer if each.dim() == 2)
     return Problem(
         inputs=[peer.memory],
         outputs=[ours.logits],
         references=[reference],
         run_library=peer.run,
         triton_launches=list,
-        operations=None if decodes else 2 * tokens * (matrices + c.layers * tokens * c.hidden),
         tolerance=Tolerance({dtype: 2 * error}, by_row=False),
         programs={"samples/llama": run_ours},
         bounds={"reading the weights and cache": peer.memory.view(torch.float32).sum},
