@@ -20,6 +20,8 @@ install(DIRECTORY docs/ DESTINATION share/doc/tirxc)
 install(FILES LICENSE NOTICE DESTINATION share/doc/tirxc)
 
 set(CPACK_GENERATOR DEB)
+# Without the component Python, which suits only one version of it.
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} tirx Unspecified /)
 set(CPACK_PACKAGE_NAME tirxc)
 set(CPACK_PACKAGE_CONTACT "The tirxc project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY

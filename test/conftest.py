@@ -1,5 +1,7 @@
 """Skips the tests that need a GPU where there is none, and runs others on both devices."""
 
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -14,6 +16,13 @@ def pytest_addoption(parser):
 def pytest_sessionstart(session):
     if session.config.getoption("--require-gpu") and support.gpu_arch() is None:
         pytest.exit("found no NVIDIA GPU with a working driver", returncode=3)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _spare_other_programs():
+    """What `support.python_environment` has set for this Python is not for its children."""
+    if support.is_sanitized() and os.environ.pop("LD_PRELOAD", None):
+        os.environ["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"].removesuffix(":detect_leaks=0")
 
 
 def _require_gpu(arch=None):

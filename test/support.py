@@ -55,6 +55,19 @@ def is_sanitized() -> bool:
     return b"libclang_rt.asan" in TIRXC.read_bytes()
 
 
+def python_environment() -> dict[str, str]:
+    """That in which another Python imports the packages of this checkout, with this build."""
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "tools/python"), "TIRXC": str(TIRXC)}
+    if not is_sanitized():
+        return environment
+    # The native module needs the sanitizers' runtime from the start, and Python itself leaks.
+    command = ["clang++-22", "-print-file-name=libclang_rt.asan-x86_64.so"]
+    return environment | {
+        "LD_PRELOAD": subprocess.check_output(command, text=True).strip(),
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0",
+    }
+
+
 def caps() -> Callable[[], None] | None:
     """A `preexec_fn` that allows 2 GB and 20 seconds of processor time.
 

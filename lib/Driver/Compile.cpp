@@ -45,7 +45,7 @@ private:
   LogicalResult readMainFile(const std::string &path);
   Status dumpSyntaxTree(const std::string &path);
   Status parseMlir(const CompileOptions &options);
-  Status buildModule(const CompileOptions &options, const Hooks &hooks);
+  Status buildModule(const CompileOptions &options);
   LogicalResult runPasses(function_ref<void(PassManager &)> addPasses);
   LogicalResult lower(const CompileOptions &options, const Hooks &hooks);
   Location locate(const PtxasMessage &message);
@@ -126,12 +126,11 @@ static void addMissing(std::vector<std::string> &list,
       list.push_back(item);
 }
 
-Status Compilation::buildModule(const CompileOptions &options,
-                                const Hooks &hooks) {
+Status Compilation::buildModule(const CompileOptions &options) {
   context.loadDialect<TirxDialect, tile::TileDialect>();
   if (StringRef(options.path).ends_with(".mlir"))
     return parseMlir(options);
-  for (const auto &[path, text] : hooks.files)
+  for (const auto &[path, text] : options.files)
     sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(text, path),
                                SMLoc());
   std::vector<eval::Evaluation> evaluations =
@@ -263,8 +262,11 @@ Status Compilation::compile(const CompileOptions &options, const Hooks &hooks) {
   if (llvm::sys::path::has_parent_path(options.path))
     sourceDirectory = llvm::sys::path::parent_path(options.path);
 
-  if (Status status = buildModule(options, hooks); status != Status::Success)
+  if (Status status = buildModule(options); status != Status::Success)
     return status;
+  if (auto results =
+          module->getBody()->front().getAttrOfType<StringAttr>("tirx.results"))
+    result.results = results.str();
   if (hooks.afterEvaluation && failed(hooks.afterEvaluation(*module)))
     return Status::ProgramFault;
   if (options.emit == Emit::Mlir) {

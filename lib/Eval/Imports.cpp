@@ -87,9 +87,10 @@ withLineFeeds(std::unique_ptr<llvm::MemoryBuffer> source) {
                                               source->getBufferIdentifier());
 }
 
-static void run(Interpreter &interp, Module *module) {
+static void run(Interpreter &interp, Module *module,
+                std::unique_ptr<llvm::MemoryBuffer> text = nullptr) {
   unsigned buffer = interp.sources.AddNewSourceBuffer(
-      withLineFeeds(read(interp, module->path)), {});
+      withLineFeeds(text ? std::move(text) : read(interp, module->path)), {});
   module->scope->names.set("__name__", interp.makeString(module->name));
   module->scope->names.set("__file__", interp.makeString(module->path));
   ActiveFrame frame(interp, module, nullptr, module->scope);
@@ -282,8 +283,24 @@ void executeImport(Interpreter &interp, const syntax::ImportFromStmt &stmt) {
   }
 }
 
+/// `run_excerpt(path, text, names)` gives a module that no import can find.
+static Value runExcerpt(Interpreter &interp, ArrayRef<Value> args) {
+  auto *module = interp.make<Module>();
+  module->name = "<excerpt>";
+  module->path = textOf(interp, args[0]);
+  for (Value name : collect(interp, args[2]))
+    module->scope->names.set(textOf(interp, name),
+                             getItem(interp, args[2], name));
+  run(interp, module,
+      llvm::MemoryBuffer::getMemBufferCopy(textOf(interp, args[1]),
+                                           module->path));
+  return module;
+}
+
 Module *runMainFile(Interpreter &interp) {
   Module *natives = addModule(interp, "_native", stdlibPrefix);
+  natives->scope->names.set(
+      "run_excerpt", interp.make<Native>("run_excerpt", 3, 3, runExcerpt));
   for (auto table :
        {hostNatives(), iteratorNatives(), numberNatives(), setNatives(),
         stringNatives(), stagingNatives(), operationNatives(), layoutNatives()})

@@ -34,9 +34,12 @@ Flow executeInScript(Interpreter &interp, const syntax::ReturnStmt &stmt) {
   KernelBuilder &kernel = interp.kernel();
   JumpTarget *target = interp.frame->returnTarget;
   if (!target) {
-    if (!value.is(Kind::None))
+    bool isNested = kernel.builder.getBlock() != kernel.kernel.op->getBody();
+    if (Value *hook = interp.frame->module->scope->names.find("__return__"))
+      callWith(interp, *hook, {value, Value::ofBool(isNested)});
+    else if (!value.is(Kind::None))
       interp.fail("a kernel cannot return a value; store it in a buffer");
-    if (kernel.builder.getBlock() != kernel.kernel.op->getBody())
+    if (isNested)
       ExitOp::create(kernel.builder, interp.location());
     return Flow::Return;
   }

@@ -8,9 +8,20 @@
 #include "llvm/Support/Process.h"
 #include "llvm/Support/StringSaver.h"
 
+#include <mutex>
+
 namespace tirx::eval {
 
 namespace {
+
+/// A copy that outlives every compile.
+llvm::StringRef intern(const llvm::Twine &text) {
+  static std::mutex mutex;
+  static llvm::BumpPtrAllocator storage;
+  static llvm::UniqueStringSaver saver(storage);
+  std::scoped_lock lock(mutex);
+  return saver.save(text);
+}
 
 struct Library {
   Library() {
@@ -21,7 +32,6 @@ struct Library {
   }
 
   void readFrom(const std::string &directory) {
-    llvm::StringSaver saver(storage);
     std::error_code error;
     for (llvm::sys::fs::recursive_directory_iterator entry(directory, error),
          end;
@@ -31,19 +41,19 @@ struct Library {
         continue;
       if (auto buffer = llvm::MemoryBuffer::getFile(path))
         files.push_back(
-            {saver.save(stdlibPrefix + path.drop_front(directory.size())),
-             saver.save((*buffer)->getBuffer())});
+            {intern(stdlibPrefix + path.drop_front(directory.size())),
+             intern((*buffer)->getBuffer())});
     }
   }
 
-  llvm::BumpPtrAllocator storage;
   std::vector<EmbeddedFile> files;
 };
 
 } // namespace
 
 llvm::ArrayRef<EmbeddedFile> stdlibFiles() {
-  static const Library library;
+  // Each compile evaluates in a new thread, and so reads the directory anew.
+  thread_local const Library library;
   return library.files;
 }
 

@@ -62,11 +62,11 @@ drawChosen(ModuleOp module, const std::optional<std::string> &choice,
 }
 
 static driver::CompileResult draw(driver::CompileOptions options,
-                                  driver::Hooks hooks,
                                   const std::optional<std::string> &choice,
                                   const PictureOptions &picture) {
   std::optional<std::string> output;
   bool isMisused = false;
+  driver::Hooks hooks;
   // Both hooks end the compile once they have what they came for, so a layout
   // can be looked at while a later pass still rejects it.
   hooks.afterPlanning = [&](ModuleOp module) {
@@ -98,7 +98,7 @@ static driver::CompileResult draw(driver::CompileOptions options,
 driver::CompileResult drawBuffer(driver::CompileOptions options,
                                  const std::optional<std::string> &buffer,
                                  const PictureOptions &picture) {
-  return draw(std::move(options), {}, buffer, picture);
+  return draw(std::move(options), buffer, picture);
 }
 
 driver::CompileResult drawLayout(const std::string &expression,
@@ -108,13 +108,12 @@ driver::CompileResult drawLayout(const std::string &expression,
                                  const PictureOptions &picture) {
   driver::CompileOptions options{
       {.path = "expression", .entry = "kernel", .arch = arch}};
-  driver::Hooks hooks;
-  hooks.files[options.path] = llvm::formatv(
+  options.files[options.path] = llvm::formatv(
       "from tirx._inspection import *\nlayout = {0}\n"
       "kernel = make_holder(layout, shape=[{1:$[, ]}], dtype={2})\n",
       expression, llvm::iterator_range(shape),
       llvm::json::Value(asUtf8(dtype)));
-  return draw(std::move(options), std::move(hooks), "1", picture);
+  return draw(std::move(options), "1", picture);
 }
 
 } // namespace tirx::inspect

@@ -219,8 +219,9 @@ void Instrumenter::run() {
 
 driver::CompileResult compileTraced(const driver::CompileOptions &options,
                                     TracePlan &plan) {
+  driver::CompileOptions traced = options;
+  traced.files["<stdlib>/tirx/_tracing.tirx"] = "IS_ON = True\n";
   driver::Hooks hooks;
-  hooks.files["<stdlib>/tirx/_tracing.tirx"] = "IS_ON = True\n";
   hooks.afterPlanning = [&](ModuleOp module) {
     for (KernelOp kernel : module.getOps<KernelOp>())
       if (kernel.getPhase())
@@ -237,7 +238,7 @@ driver::CompileResult compileTraced(const driver::CompileOptions &options,
       Instrumenter(kernel, plan).run();
     return success();
   };
-  return driver::compile(options, hooks);
+  return driver::compile(traced, hooks);
 }
 
 } // namespace tirx::inspect

@@ -23,6 +23,8 @@ namespace fs = std::filesystem;
        "`: ", std::generic_category().message(reason));
 }
 
+thread_local std::string *capturedMessages = nullptr;
+
 volatile std::sig_atomic_t deferredSignal = 0;
 constexpr std::array deferredSignals{SIGHUP, SIGINT, SIGPIPE, SIGTERM};
 
@@ -77,7 +79,20 @@ void printToStdout(std::string_view text) {
     cannotWrite("stdout");
 }
 
-void printToStderr(std::string_view text) { writeAll(STDERR_FILENO, text); }
+void printToStderr(std::string_view text) {
+  if (capturedMessages)
+    *capturedMessages += text;
+  else
+    writeAll(STDERR_FILENO, text);
+}
+
+bool isStderrTerminal() { return !capturedMessages && ::isatty(STDERR_FILENO); }
+
+CapturedMessages::CapturedMessages(std::string &into) {
+  capturedMessages = &into;
+}
+
+CapturedMessages::~CapturedMessages() { capturedMessages = nullptr; }
 
 bool isSameFile(const std::string &first, const std::string &second) {
   return !isStream(first) && resolve(first) == resolve(second);

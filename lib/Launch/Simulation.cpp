@@ -9,7 +9,6 @@
 #include <chrono>
 #include <list>
 #include <numeric>
-#include <unistd.h>
 
 namespace tirx::launch {
 namespace {
@@ -139,7 +138,7 @@ sim::Outcome simulate(Simulator simulator, const Program &program,
                                      : sim::Contents::Undefined);
   };
   ProgressLine progress;
-  if (::isatty(STDERR_FILENO))
+  if (isStderrTerminal())
     options.onProgress = [&](double fraction) { progress.update(fraction); };
   sim::Outcome outcome;
   std::vector<manifest::LaunchPlan> plans =

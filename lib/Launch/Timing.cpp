@@ -2,6 +2,8 @@
 
 #include "tirx/Launch/Timing.h"
 
+#include "tirx/Launch/Reference.h"
+
 #include <algorithm>
 
 namespace tirx::launch {
@@ -53,6 +55,27 @@ std::vector<double> timeLaunches(const GpuLaunch &launch, const cuda::Gpu &gpu,
     times.push_back(end.microsecondsSince(start));
   std::ranges::sort(times);
   return times;
+}
+
+double timeIfRight(const GpuProgram &candidate, const LaunchOptions &launch,
+                   const std::string &referenceName,
+                   const std::optional<Program> &reference,
+                   std::optional<double> tolerance, int count) {
+  const manifest::Manifest &manifest = candidate.program.manifest;
+  Workload workload = makeWorkload(manifest, launch);
+  std::optional<Reference> judge;
+  if (reference)
+    judge.emplace(referenceName, Placement{*reference, candidate.gpu}, manifest,
+                  workload, launch);
+  GpuLaunch loaded(candidate, workload, launch.sms);
+  loaded.enqueue();
+  loaded.download();
+  if (judge)
+    for (const auto &[agrees, summary] :
+         judge->compareWith(workload, tolerance))
+      if (!agrees)
+        stop(Status::ProgramFault, summary);
+  return timeLaunches(loaded, candidate.gpu, count)[count / 2];
 }
 
 } // namespace tirx::launch

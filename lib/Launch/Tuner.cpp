@@ -180,20 +180,8 @@ std::vector<Exit> Tuner::compileAll() const {
 
 double Tuner::measure(const Program &program) const {
   cuda::Gpu gpu = findGpuFor(launch.kernel).first;
-  Workload workload = makeWorkload(program.manifest, launch);
-  std::optional<Reference> judge;
-  if (reference)
-    judge.emplace(referenceName, Placement{*reference, gpu}, program.manifest,
-                  workload, launch);
-  GpuLaunch candidate({gpu, program}, workload, launch.sms);
-  candidate.enqueue();
-  candidate.download();
-  if (judge)
-    for (const auto &[agrees, summary] :
-         judge->compareWith(workload, options.tolerance))
-      if (!agrees)
-        stop(Status::ProgramFault, summary);
-  return timeLaunches(candidate, gpu, options.repeat)[options.repeat / 2];
+  return timeIfRight({gpu, program}, launch, referenceName, reference,
+                     options.tolerance, options.repeat);
 }
 
 Fastest Tuner::run() {

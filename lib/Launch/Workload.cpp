@@ -54,14 +54,19 @@ uint64_t convertNumber(Number number, DType dtype, const std::string &name) {
   return *bits;
 }
 
-std::string cannotLoad(const std::string &name, const std::string &path) {
-  return concat("cannot load `", name, "` from `", path, "`: ");
+/// `path` is null for a tensor that was in memory.
+std::string describeSource(const std::string *path) {
+  return path ? concat("`", *path, "`") : "the argument";
+}
+
+std::string cannotLoad(const std::string &name, const std::string *path) {
+  return concat("cannot load `", name, "` from ", describeSource(path), ": ");
 }
 
 Tensor readTensor(const std::string &name, const std::string &path,
                   DType opaqueType) {
   return valueOrStop(tensor::parseNpy(runtime::readFile(path), opaqueType),
-                     cannotLoad(name, path));
+                     cannotLoad(name, &path));
 }
 
 /// `text` is a number, or a file that holds one.
@@ -118,7 +123,7 @@ public:
 private:
   void requireBuffers(const Assignments &named, std::string_view option) const;
   void readNumbers();
-  void readFiles();
+  void readTensors();
   void readPlaces();
   void bindStrides();
   void requireSizes();
@@ -137,7 +142,7 @@ Workload WorkloadBuilder::build(int copies) {
   requireBuffers(outputs, "--out");
   requireBuffers(options.places, "--place");
   readNumbers();
-  readFiles();
+  readTensors();
   readPlaces();
   bindStrides();
   requireSizes();
@@ -190,19 +195,21 @@ void WorkloadBuilder::readNumbers() {
   }
 }
 
-void WorkloadBuilder::readFiles() {
+void WorkloadBuilder::readTensors() {
   for (size_t i = 0; i < values.size(); ++i) {
     const Parameter &parameter = manifest.parameters[i];
     const std::string *path = find(options.inputs, parameter.name);
-    if (!parameter.isBuffer() || !path || parseAnyNumber(*path))
+    std::optional<Tensor> &tensor = values[i].tensor;
+    if (auto given = options.tensors.find(parameter.name);
+        given != options.tensors.end())
+      tensor = given->second;
+    else if (parameter.isBuffer() && path && !parseAnyNumber(*path))
+      tensor = readTensor(parameter.name, *path, parameter.dtype);
+    if (!tensor)
       continue;
-    const std::vector<int64_t> &shape =
-        values[i]
-            .tensor.emplace(readTensor(parameter.name, *path, parameter.dtype))
-            .getType()
-            .shape;
+    const std::vector<int64_t> &shape = tensor->getType().shape;
     if (shape.size() != parameter.shape.size())
-      stop(Status::ProgramFault, "`", *path, "` has shape ",
+      stop(Status::ProgramFault, describeSource(path), " has shape ",
            manifest::bracketed(shape), ", but `", parameter.name, "` has [",
            commaSeparated(parameter.shape, manifest::toString), "]");
     for (size_t dim = 0; dim < shape.size(); ++dim)
@@ -272,11 +279,11 @@ void WorkloadBuilder::makeBuffer(const Parameter &parameter,
   if (value.tensor) {
     const std::vector<int64_t> &shape = value.tensor->getType().shape;
     if (shape != type.shape)
-      stop(Status::ProgramFault, "`", *text, "` has shape ",
+      stop(Status::ProgramFault, describeSource(text), " has shape ",
            manifest::bracketed(shape), ", but `", parameter.name, "` has ",
            manifest::bracketed(type.shape), describe(bindings));
     value.tensor = valueOrStop(convert(*value.tensor, type),
-                               cannotLoad(parameter.name, *text));
+                               cannotLoad(parameter.name, text));
     return;
   }
   Tensor &tensor = value.tensor.emplace(type);

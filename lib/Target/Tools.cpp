@@ -15,6 +15,16 @@
 using namespace llvm;
 using namespace tirx;
 
+static std::vector<std::string> &getOwnDirectories() {
+  static std::vector<std::string> directories{
+      sys::path::parent_path(sys::fs::getMainExecutable("", nullptr)).str()};
+  return directories;
+}
+
+void tirx::setOwnDirectories(std::vector<std::string> directories) {
+  getOwnDirectories() = std::move(directories);
+}
+
 Expected<std::string> tirx::findTool(StringRef variable,
                                      ArrayRef<StringRef> names,
                                      ArrayRef<std::string> directories) {
@@ -26,9 +36,8 @@ Expected<std::string> tirx::findTool(StringRef variable,
     return createStringError("$" + variable + " is `" + chosen +
                              "`, which is not a program");
   }
-  std::string self = sys::fs::getMainExecutable("", nullptr);
   std::string searchPath = sys::Process::GetEnv("PATH").value_or("");
-  SmallVector<StringRef> places{sys::path::parent_path(self)};
+  auto places = to_vector_of<StringRef>(getOwnDirectories());
   SplitString(searchPath, places, ":");
   append_range(places, directories);
   for (StringRef name : names)

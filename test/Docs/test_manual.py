@@ -73,11 +73,9 @@ def in_all_pages(find):
     return [case for page in PAGES for case in find(page)]
 
 
-def environment(folder):
-    return os.environ | {
+def environment(folder, program="python"):
+    return (support.python_environment() if program == "python" else os.environ) | {
         "CUDA_VISIBLE_DEVICES": "",
-        "PYTHONPATH": str(support.ROOT / "tools/python"),
-        "TIRXC": str(support.TIRXC),
         "TIRX_CACHE": str(folder / "cache"),
     }
 
@@ -94,7 +92,7 @@ def test_transcript(files, transcript, tmp_path):
         result = subprocess.run(
             [PROGRAMS[program], *arguments],
             cwd=tmp_path,
-            env=environment(tmp_path),
+            env=environment(tmp_path, program),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

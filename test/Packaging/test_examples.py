@@ -56,8 +56,7 @@ def test_right(example, prefix, tmp_path):
 @pytest.mark.gpu
 def test_pytorch_operator(prefix, tmp_path):
     pytest.importorskip("torch")
-    environment = os.environ | {
-        "PYTHONPATH": str(support.ROOT / "tools/python"),
+    environment = support.python_environment() | {
         "TIRXC": str(prefix / "bin/tirxc"),
         "TIRX_CACHE": str(tmp_path),
     }

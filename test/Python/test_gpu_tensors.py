@@ -197,7 +197,7 @@ sys.exit(worker.exitcode)
 
 def test_a_forked_worker_launches_what_its_parent_compiled(torch):
     source = support.ROOT / "test/CommandLine/Inputs/scale.tirx"
-    environment = os.environ | {"PYTHONPATH": str(support.ROOT / "tools/python")}
+    environment = support.python_environment()
     subprocess.run([sys.executable, "-c", FORK, source], env=environment, check=True, timeout=100)
 
 

@@ -2,7 +2,6 @@
 
 import enum
 import math
-import os
 import shutil
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import pytest
 
 import support
 import tirxc
-from tirxc import _runtime, _tool
+from tirxc import _native
 
 SCALE = support.ROOT / "test/CommandLine/Inputs/scale.tirx"
 FILL = """\
@@ -42,13 +41,6 @@ def add(rows, pitch, dtype):
     return kernel
 """
 SHOW = "def show(value):\n    raise ValueError(f'<{value!r}>')\n"
-
-
-@pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("TIRX_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("TIRXC", str(support.TIRXC))
-    return tmp_path / "cache"
 
 
 @pytest.fixture
@@ -201,8 +193,8 @@ def test_compiling_does_not_start_cuda():
         "print(tirxc.compile(sys.argv[1], 'scale').arch)\n"
         "print(ctypes.CDLL('libcuda.so.1').cuDeviceGetCount(ctypes.byref(ctypes.c_int())))"
     )
-    paths = {"PYTHONPATH": support.ROOT / "tools/python", "LD_LIBRARY_PATH": support.FAKE_DRIVER}
-    output = subprocess.check_output([sys.executable, "-c", code, SCALE], env=os.environ | paths)
+    environment = support.python_environment() | {"LD_LIBRARY_PATH": support.FAKE_DRIVER}
+    output = subprocess.check_output([sys.executable, "-c", code, SCALE], env=environment)
     not_initialized = b"3"
     assert output.split() == [b"sm_90a", not_initialized]
 
@@ -221,10 +213,11 @@ def test_a_refused_launch_blames_the_arguments(launch, fill):
         launch(compile_fill(fill), np.zeros(32, np.int32), 1 << 40)
 
 
-def test_a_missing_library_comes_with_its_remedy(tmp_path, monkeypatch):
-    monkeypatch.setattr(_tool, "library", lambda: str(tmp_path / "libtirxrt.so.1"))
-    with pytest.raises(tirxc.MissingError, match="`tools/dev build` puts it there"):
-        _runtime._library.__wrapped__()
+def test_a_missing_module_comes_with_its_remedy(tmp_path):
+    environment = support.python_environment() | {"TIRXC": str(tmp_path / "bin/tirxc")}
+    command = [sys.executable, "-c", "import tirxc"]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert "`tools/dev build` puts it there" in result.stderr
 
 
 def test_compile_error():
@@ -245,7 +238,7 @@ def test_check_and_faults(fill):
 def test_cache_follows_the_content(fill, monkeypatch):
     assert filled_by(fill) == 5
     with monkeypatch.context() as patch:
-        patch.setattr(_tool, "run", lambda *_: pytest.fail("compiled again"))
+        patch.setattr(_native, "compile", lambda *_: pytest.fail("compiled again"))
         compile_fill(fill)
     (fill.parent / "modules/constants.tirx").write_text("VALUE = 6\n")
     assert filled_by(fill) == 6
@@ -270,7 +263,7 @@ def test_cache_follows_the_variables_that_were_read(fill, cache, monkeypatch):
         assert filled_by(fill) == len(word)
     assert not any(b"secret" in entry.read_bytes() for entry in cache.glob("*/*"))
     monkeypatch.setenv("UNREAD", "1")
-    monkeypatch.setattr(_tool, "run", lambda *_: pytest.fail("compiled again"))
+    monkeypatch.setattr(_native, "compile", lambda *_: pytest.fail("compiled again"))
     compile_fill(fill)
 
 
@@ -296,7 +289,7 @@ def test_damaged_cache(fill, cache):
 
 def test_processes_share_the_cache(cache):
     code = "import sys, tirxc; print(tirxc.compile(sys.argv[1], 'scale').image.hex())"
-    environment = os.environ | {"PYTHONPATH": str(support.ROOT / "tools/python")}
+    environment = support.python_environment()
     command = [sys.executable, "-W", "error", "-c", code, SCALE]
     workers = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in range(4)]
     assert len({worker.communicate()[0] for worker in workers}) == 1

@@ -22,7 +22,7 @@ def succeeds(*command: str | Path) -> bool:
 def main() -> int:
     files = list_files(resolve(sys.argv[1:]))
     passed = {}
-    if python := [file for file in files if file.suffix == ".py"]:
+    if python := [file for file in files if file.suffix in (".py", ".pyi")]:
         passed["ruff format"] = succeeds("ruff", "format", "-q", "--diff", *python)
         passed["ruff"] = succeeds("ruff", "check", "-q", *python)
     if typed := [file for file in python if not file.is_relative_to(ROOT / "test")]:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import support
 from checkout import BUILD, JOBS, LLVM_BIN, ROOT, report, resolve
 
 TESTS = ROOT / "test"
@@ -41,7 +42,9 @@ def main() -> int:
         pytest = [sys.executable, "-m", "pytest", "-q", f"-n{JOBS}"]
         if not options.slow:
             pytest += ["-m", "not slow"]
-        if (status := subprocess.call([*pytest, *pytest_paths], cwd=ROOT)) != PYTEST_FOUND_NOTHING:
+        environment = support.python_environment() if support.is_sanitized() else None
+        status = subprocess.call([*pytest, *pytest_paths], cwd=ROOT, env=environment)
+        if status != PYTEST_FOUND_NOTHING:
             passed["pytest"] = status == 0
     return report(passed)
 

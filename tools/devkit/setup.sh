@@ -5,7 +5,7 @@
 # other systems.
 build_needs=(
   cmake:cmake ninja-build:ninja ccache:ccache git:git python3-venv:python3
-  clang-22:clang++-22 lld-22:ld.lld-22 g++:g++ llvm-22-dev: libmlir-22-dev:
+  python3-dev: clang-22:clang++-22 lld-22:ld.lld-22 g++:g++ llvm-22-dev: libmlir-22-dev:
   mlir-22-tools: libzstd-dev: zlib1g-dev: libcli11-dev: nlohmann-json3-dev:
   libdlpack-dev: catch2: ca-certificates:
 )

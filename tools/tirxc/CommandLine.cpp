@@ -394,6 +394,19 @@ Status dispatch(std::vector<std::string> arguments) {
 
 } // namespace
 
+KernelOptions parseKernelOptions(std::vector<std::string> arguments) {
+  CLI::App app;
+  KernelOptions kernel;
+  addOptions(app, kernel);
+  std::ranges::reverse(arguments);
+  try {
+    app.parse(arguments);
+  } catch (const CLI::ParseError &error) {
+    stop(Status::WrongUsage, error.what());
+  }
+  return kernel;
+}
+
 Status runCommandLine(std::vector<std::string> arguments) {
   try {
     return dispatch(std::move(arguments));

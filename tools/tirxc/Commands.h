@@ -104,6 +104,9 @@ struct BatchCommand {
 void checkTracePath(const std::string &path, const Assignments &outputs,
                     const std::string &source);
 
+/// Reads a source's path and the options that say how to compile it.
+KernelOptions parseKernelOptions(std::vector<std::string> arguments);
+
 /// Parses and executes a command line, given without the program's name.
 Status runCommandLine(std::vector<std::string> arguments);
 

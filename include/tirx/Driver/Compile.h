@@ -7,6 +7,7 @@
 #include "tirx/Target/EntryResources.h"
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,6 +26,9 @@ struct CompileOptions : eval::Request {
   std::optional<int> cluster;
   bool pipeline = true;
   bool warpSpecialize = true;
+
+  /// Texts by path, which stand in for those files.
+  std::map<std::string, std::string> files;
 };
 
 /// The values are the exit statuses of `tirxc`.
@@ -47,6 +51,8 @@ struct CompileResult {
   std::vector<std::string> probedPaths, variablesRead;
   /// Each combination of the program's choices, as a value for `picks`.
   std::vector<std::vector<size_t>> picks;
+  /// What a function of `tirxc.jit` returns, in the JSON of `tirx._python`.
+  std::string results;
   /// For a cubin, the registers and spills of each variant.
   std::vector<EntryResources> resources;
 };

@@ -12,8 +12,6 @@ struct Hooks {
   /// It may change the module. One that fails has emitted an error.
   using Hook = std::function<mlir::LogicalResult(mlir::ModuleOp)>;
 
-  /// Texts by path, which stand in for those files.
-  std::map<std::string, std::string> files;
   /// Gets the kernel as it was written.
   Hook afterEvaluation;
   /// Gets each variant as an explicit kernel whose memory is planned, and which

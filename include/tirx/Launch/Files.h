@@ -17,6 +17,16 @@ std::string readAll(int descriptor);
 
 void printToStdout(std::string_view text);
 void printToStderr(std::string_view text);
+/// Whether what `printToStderr` prints is shown at once.
+bool isStderrTerminal();
+
+/// While it lives, it takes what its thread passes to `printToStderr`.
+class CapturedMessages {
+public:
+  explicit CapturedMessages(std::string &into);
+  CapturedMessages(const CapturedMessages &) = delete;
+  ~CapturedMessages();
+};
 
 /// Whether two paths name one regular file, or would once it is written.
 bool isSameFile(const std::string &first, const std::string &second);

@@ -4,9 +4,11 @@
 #define TIRX_LAUNCH_OPTIONS_H
 
 #include "tirx/Launch/Exit.h"
+#include "tirx/Tensor/Tensor.h"
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -34,6 +36,8 @@ struct KernelOptions {
 struct LaunchOptions {
   KernelOptions kernel;
   Assignments inputs;
+  /// The inputs that are in memory already.
+  std::map<std::string, tensor::Tensor> tensors;
   /// Each value is an address, perhaps with strides.
   Assignments places;
   uint64_t seed = 0;

@@ -8,6 +8,7 @@
 #include "llvm/Support/Error.h"
 
 #include <string>
+#include <vector>
 
 namespace tirx {
 
@@ -17,6 +18,10 @@ namespace tirx {
 llvm::Expected<std::string> findTool(llvm::StringRef variable,
                                      llvm::ArrayRef<llvm::StringRef> names,
                                      llvm::ArrayRef<std::string> directories);
+
+/// For a compiler that is loaded into another program: the directories that
+/// stand for "beside this program". No compile may be running.
+void setOwnDirectories(std::vector<std::string> directories);
 
 struct ToolRun {
   bool succeeded = false;

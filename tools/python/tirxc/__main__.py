@@ -3,11 +3,13 @@
 import os
 import sys
 
-from . import _tool
+from . import _installation
 
 
 def main() -> None:
-    os.execve(_tool.program(), ["tirxc", *sys.argv[1:]], _tool.environment())
+    if ptxas := _installation.packaged_ptxas():
+        os.environ.setdefault("TIRX_PTXAS", str(ptxas))
+    os.execv(_installation.PROGRAM, ["tirxc", *sys.argv[1:]])
 
 
 if __name__ == "__main__":

@@ -12,16 +12,26 @@ import shutil
 import tempfile
 import time
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from . import _tool
-from ._errors import CompileError
+from . import _installation, _native
 
-_FORMAT_VERSION = 2
+_native.set_own_directories(_installation.TOOL_FOLDERS)
+
+_FORMAT_VERSION = 3
 
 #: For each kind of input, a summary of each one by its name.
 _State = dict[str, dict[str, str]]
+
+
+class Entry(NamedTuple):
+    output: bytes
+    warnings: str = ""
+    #: What a jitted function returns, and the combinations of its choices.
+    results: str = ""
+    picks: Sequence[Sequence[int]] = ()
 
 
 def _folder() -> Path:
@@ -29,22 +39,26 @@ def _folder() -> Path:
     return Path(os.environ.get("TIRX_CACHE") or default, f"kernels-{_FORMAT_VERSION}")
 
 
-def _digest(data: bytes) -> str:
+def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _identity(program: str | Path | None) -> list[object]:
-    """Changes when a program is replaced, without reading all of it."""
-    if not program or not (found := shutil.which(program)):
+def _identity(path: str | None) -> list[object]:
+    """Changes when a file is replaced, without reading all of it."""
+    if not path:
         return []
-    status = os.stat(found)
-    return [os.path.realpath(found), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    status = os.stat(path)
+    return [os.path.realpath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def _tools(variable: str, *names: str | Path) -> list[object]:
-    """Every program that tirxc might take for a tool."""
-    beside = [_tool.program().parent / name for name in names]
-    return [_identity(each) for each in (_tool.environment().get(variable), *names, *beside)]
+#: Of the compiler that is loaded, whatever becomes of its file.
+_COMPILER = _identity(_native.__file__)
+
+
+def _tools(variable: str, *names: str) -> list[object]:
+    """Every program that the compiler might take for a tool."""
+    own = [os.path.join(folder, name) for folder in _installation.TOOL_FOLDERS for name in names]
+    return [_identity(shutil.which(each)) for each in (os.getenv(variable, ""), *names, *own)]
 
 
 def _stdlib() -> dict[str, str] | None:
@@ -57,11 +71,11 @@ def _stdlib() -> dict[str, str] | None:
 
 
 def _entry_for(*facts: object) -> Path:
-    return _folder() / _digest(json.dumps([_identity(_tool.program()), *facts]).encode())
+    return _folder() / digest(json.dumps([_COMPILER, *facts]).encode())
 
 
 def _contents(path: str) -> str:
-    return _digest(Path(path).read_bytes())
+    return digest(Path(path).read_bytes())
 
 
 def _kind(path: str) -> str:
@@ -70,11 +84,11 @@ def _kind(path: str) -> str:
 
 def _setting(variable: str) -> str:
     """A digest, as the value may be a secret."""
-    return _digest(json.dumps(_tool.environment().get(variable)).encode())
+    return digest(json.dumps(os.getenv(variable)).encode())
 
 
 def _observe(inputs: Mapping[str, Iterable[str]]) -> _State:
-    """The present state of what `tirxc --list-inputs` has listed."""
+    """The present state of what a compile has read."""
     observers = {"files": _contents, "probed_paths": _kind, "variables": _setting}
     return {
         group: {name: observe(name) for name in inputs.get(group, ())}
@@ -82,18 +96,19 @@ def _observe(inputs: Mapping[str, Iterable[str]]) -> _State:
     }
 
 
-def _read(entry: Path) -> tuple[bytes, str] | None:
-    """An entry's output and warnings, if it is whole and its inputs have not changed."""
+def _read(entry: Path) -> Entry | None:
+    """None unless it is whole, and its inputs have not changed."""
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         line, _, output = entry.read_bytes().partition(b"\n")
         header = json.loads(line)
-        if header["output"] == _digest(output) and _observe(header["inputs"]) == header["inputs"]:
-            return output, header["warnings"]
+        if header["output"] == digest(output) and _observe(header["inputs"]) == header["inputs"]:
+            return Entry(output, *header["fields"])
     return None
 
 
-def _write(entry: Path, output: bytes, diagnostics: str, inputs: _State) -> None:
-    header = {"output": _digest(output), "warnings": diagnostics, "inputs": inputs}
+def _write(entry: Path, contents: Entry, inputs: _State) -> None:
+    output, *_ = contents
+    header = {"output": digest(output), "fields": contents[1:], "inputs": inputs}
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=entry.parent) as folder:
@@ -104,21 +119,8 @@ def _write(entry: Path, output: bytes, diagnostics: str, inputs: _State) -> None
         warnings.warn(f"cannot cache the compiled kernel: {error}", stacklevel=1)
 
 
-def _build(arguments: Sequence[str], extension: str) -> tuple[bytes, str, dict[str, list[str]]]:
-    """Returns the output, the warnings and the list of inputs."""
-    with tempfile.TemporaryDirectory() as folder:
-        output, listing = Path(folder, "kernel" + extension), Path(folder, "inputs.json")
-        result = _tool.run([*arguments, "-o", output, "--list-inputs", listing])
-        if result.returncode:
-            raise _tool.failure(result, CompileError)
-        return output.read_bytes(), result.stderr, json.loads(listing.read_bytes())
-
-
-def _state_since(start: int, inputs: Mapping[str, list[str]]) -> _State | None:
+def _state_since(start: int, inputs: Mapping[str, Any]) -> _State | None:
     """None unless it is surely what a compile that began at `start` has seen."""
-    # JSON cannot spell a name that is not UTF-8.
-    if any("\ufffd" in name for names in inputs.values() for name in names):
-        return None
     with contextlib.suppress(OSError):
         state = _observe(inputs)
         present = filter(os.path.exists, inputs["probed_paths"])
@@ -127,33 +129,38 @@ def _state_since(start: int, inputs: Mapping[str, list[str]]) -> _State | None:
     return None
 
 
-def compile_to_ptx(arguments: Sequence[str]) -> bytes:
+def _warned(contents: Entry) -> Entry:
+    if contents.warnings:
+        warnings.warn(contents.warnings.rstrip(), stacklevel=4)
+    return contents
+
+
+def compile(arguments: Sequence[str], files: dict[str, str], to_ptx: bool = True) -> Entry:
+    """Gives PTX, or else only the manifest. `files` are texts that stand in for those paths."""
+    clang = _tools("TIRX_CLANG", "clang-22", "clang")
     # Options may name files, relative to the working directory.
-    entry = _entry_for(arguments, os.getcwd(), _stdlib(), _tools("TIRX_CLANG", "clang-22", "clang"))
-    if cached := _read(entry):
-        ptx, diagnostics = cached
-    else:
+    entry = _entry_for(arguments, files, to_ptx, os.getcwd(), _stdlib(), clang)
+    if not (contents := _read(entry)):
         start = time.time_ns()
-        ptx, diagnostics, inputs = _build(arguments, ".ptx")
-        if state := _state_since(start, inputs):
-            _write(entry, ptx, diagnostics, state)
-    if diagnostics:
-        warnings.warn(diagnostics.rstrip(), stacklevel=3)
-    return ptx
+        result = _native.compile(arguments, files, to_ptx)
+        contents = Entry(result["output"], result["warnings"], result["results"], result["picks"])
+        if state := _state_since(start, result):
+            _write(entry, contents, state)
+    return _warned(contents)
+
+
+def remembered(compute: Callable[[], Entry], *facts: object) -> Entry:
+    """The result of `compute`, which depends on nothing but `facts` and the compiler."""
+    entry = _entry_for(*facts)
+    if not (contents := _read(entry)):
+        contents = compute()
+        _write(entry, contents, _observe({}))
+    return contents
 
 
 def assemble(ptx: bytes) -> bytes:
     """Makes a cubin of PTX that holds its manifest."""
     toolkits = (os.environ.get("CUDA_HOME", ""), "/usr/local/cuda")
     assemblers = _tools("TIRX_PTXAS", "ptxas", *(f"{toolkit}/bin/ptxas" for toolkit in toolkits))
-    entry = _entry_for(_digest(ptx), assemblers)
-    if cached := _read(entry):
-        cubin, diagnostics = cached
-    else:
-        with tempfile.NamedTemporaryFile(suffix=".ptx") as file:
-            Path(file.name).write_bytes(ptx)
-            cubin, diagnostics, _ = _build([file.name], ".cubin")
-        _write(entry, cubin, diagnostics, _observe({}))
-    if diagnostics:
-        warnings.warn(diagnostics.rstrip(), stacklevel=1)
-    return cubin
+    cubin = remembered(lambda: Entry(*_native.assemble(ptx)), digest(ptx), assemblers)
+    return _warned(cubin).output

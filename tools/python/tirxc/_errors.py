@@ -21,7 +21,7 @@ class KernelError(Error):
 
 
 class MissingError(Error):
-    """This machine lacks something: tirxc, ptxas, the CUDA driver or a suitable GPU."""
+    """This machine lacks something: ptxas, memory, the CUDA driver or a suitable GPU."""
 
 
 def translated(error: Exception) -> Exception:

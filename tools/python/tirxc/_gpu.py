@@ -1,9 +1,7 @@
-"""Launches on tensors that speak DLPack. Every microsecond here is paid on each launch."""
+"""Launches on tensors that speak DLPack. The native module has a shorter way for PyTorch's."""
 
-import ctypes
 import functools
 import numbers
-import struct
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,21 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _driver
+from . import _driver, _native
 from ._errors import ArgumentError, Error
-from ._runtime import ARG_FLOAT, ARG_INT, ARG_POINTER, ARG_TENSOR, Image, Parameter
+from ._runtime import Parameter
 
 #: DLPack's name for the stream that CUDA calls 0.
 _LEGACY_STREAM = 1
-_CUDA, _CUDA_MANAGED = 2, 13
-
-capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-_pack_unsigned = struct.Struct("qQ").pack
-_pack_signed = struct.Struct("qq").pack
-_pack_float = struct.Struct("qd").pack
-_NULL = _pack_unsigned(ARG_POINTER, 0)
+_CUDA, _CUDA_MANAGED = GPU_MEMORIES = 2, 13
 
 
 def _export_to(tensor: Any, stream: int) -> object:
@@ -47,6 +37,12 @@ class _Framework:
 
 
 _GENERIC = _Framework()
+
+
+def torch_observers() -> tuple[Callable[[], object], ...]:
+    """Each tells whether something of its kind is recording PyTorch's operations."""
+    internals = sys.modules["torch"]._C
+    return internals._len_torch_dispatch_stack, internals._is_tracing
 
 
 @functools.cache
@@ -77,6 +73,12 @@ def _torch() -> _Framework:
                 _export_to(tensor.detach(), stream)
         return export(tensor, stream)
 
+    # PyTorch has had this table since version 2.10.
+    if table := getattr(torch.Tensor, "__dlpack_c_exchange_api__", None):
+        plain = (torch.Tensor, torch.nn.Parameter)
+        _native.use_torch(
+            plain, table, torch.is_grad_enabled, torch._C._increment_version, torch_observers()
+        )
     mark_written = torch.autograd.graph.increment_version
     return _Framework(export, export_to, current_stream, mark_written, may_be_managed=False)
 
@@ -113,29 +115,29 @@ def _not_on_gpu() -> ArgumentError:
 def _device_of(tensor: Any) -> int | None:
     """None for managed memory, which belongs to no GPU."""
     device_type, device = tensor.__dlpack_device__()
-    if device_type not in (_CUDA, _CUDA_MANAGED):
+    if device_type not in GPU_MEMORIES:
         raise _not_on_gpu()
     return device if device_type == _CUDA else None
 
 
-def _pack_number(parameter: Parameter, value: object) -> bytes:
+def _to_number(parameter: Parameter, value: object) -> int | float:
     if isinstance(value, numbers.Integral | np.bool_):
         if "float" in parameter.dtype:
-            return _pack_float(ARG_FLOAT, float(value))
-        pack = _pack_unsigned if parameter.dtype == "uint64" else _pack_signed
-        try:
-            return pack(ARG_INT, int(value))
-        except struct.error:
+            return float(value)
+        least = 0 if parameter.dtype == "uint64" else -(2**63)
+        if not least <= int(value) < least + 2**64:
             message = f"`{parameter.name}` is {value}, which does not fit in {parameter.dtype}"
-            raise ArgumentError(message) from None
+            raise ArgumentError(message)
+        return int(value)
     if isinstance(value, numbers.Real):
-        return _pack_float(ARG_FLOAT, value)
+        return float(value)
     wanted = "a number" if parameter.shape is None else "a GPU tensor, like the other buffers"
     raise ArgumentError(f"`{parameter.name}` must be {wanted}, not {type(value).__name__}")
 
 
 def launch(
-    image: Image,
+    image: _native.Image,
+    parameters: Sequence[Parameter],
     arguments: Sequence[object],
     lead: Any,
     stream: int | None,
@@ -154,23 +156,22 @@ def launch(
         informed, stream = framework, framework.current_stream(lead)
     stream = stream or 0
 
-    capsules, packed, written = [], [], []
+    values: list[object] = []
+    written = []
     must_wait = False
-    for parameter, value in zip(image.parameters, arguments, strict=True):
+    for parameter, value in zip(parameters, arguments, strict=True):
         owner = framework_of(type(value))
         if owner is None:
-            packed.append(_NULL if value is None else _pack_number(parameter, value))
+            values.append(None if value is None else _to_number(parameter, value))
             continue
         if owner is informed:
-            capsule = owner.export(value, stream)
+            values.append(owner.export(value, stream))
         else:
-            capsule = owner.export_to(value, stream)
+            values.append(owner.export_to(value, stream))
             must_wait = is_ours_to_order
-        capsules.append(capsule)
-        packed.append(_pack_unsigned(ARG_TENSOR, capsule_pointer(capsule, b"dltensor")))
         if parameter.written and owner.mark_written:
             written.append((owner.mark_written, value))
-    image.launch(b"".join(packed), stream, extents)
+    image.launch(values, stream, extents)
     for mark_written, tensor in written:
         mark_written(tensor)
     if must_wait and (status := _driver.synchronize(stream, _device_of(lead))):

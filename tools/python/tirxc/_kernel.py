@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _cache, _driver, _gpu, _literals, _runtime, _simulator
+from . import _cache, _driver, _gpu, _literals, _native, _runtime, _simulator
 from ._errors import ArgumentError, translated, translating
 from ._simulator import Finding
 
@@ -18,6 +18,8 @@ StrPath = str | os.PathLike[str]
 def _integer(name: str, value: object) -> int:
     if not isinstance(value, numbers.Integral):
         raise ArgumentError(f"`{name}` must be an integer, not {type(value).__name__}")
+    if not -(2**63) <= int(value) < 2**64:
+        raise ArgumentError(f"`{name}` is {value}, which does not fit in 64 bits")
     return int(value)
 
 
@@ -29,12 +31,13 @@ class Kernel:
     """A compiled kernel. Get one from `compile` or `load`."""
 
     def __init__(self, image: bytes, manifest: bytes | None, home: Path, assemble: bool) -> None:
-        loaded = _runtime.Image(image, manifest)
-        self._program = _simulator.Program(image, loaded.manifest, loaded.parameters, home)
+        text = _native.Image(image, manifest).manifest
+        self.manifest: dict[str, Any] = json.loads(text)
+        self.parameters = tuple(map(_runtime.read_parameter, self.manifest.get("parameters", ())))
+        self._program = _simulator.Program(image, text, self.parameters, home)
         self._given_manifest = manifest
         self._needs_assembly = assemble
-        self.parameters = loaded.parameters
-        self.manifest: dict[str, Any] = json.loads(loaded.manifest)
+        self._has_run_on_gpu = False
         self.arch: str = self.manifest["arch"]
         buffers = (index for index, key in enumerate(self.parameters) if key.shape is not None)
         self._buffers = list(buffers)
@@ -51,7 +54,7 @@ class Kernel:
             return _cache.assemble(image) if self._needs_assembly else image
 
     @functools.cached_property
-    def _resident(self) -> _runtime.Image:
+    def _resident(self) -> _native.Image:
         return _runtime.resident_image(self.image, self._given_manifest)
 
     def _wrong_count(self, count: int) -> ArgumentError:
@@ -72,6 +75,9 @@ class Kernel:
         given as `stream`. NumPy arrays run in the simulator. `extents` gives the dynamic extents
         that are not those of any tensor. A tensor that the kernel never touches may be None.
         """
+        is_plain = self._has_run_on_gpu and stream is None and not extents
+        if is_plain and _native.launch_warm(self._resident, arguments):
+            return
         if len(arguments) != len(self.parameters):
             raise self._wrong_count(len(arguments))
         lead = None
@@ -86,7 +92,8 @@ class Kernel:
         try:
             if _gpu.framework_of(type(lead)):
                 handle = None if stream is None else _integer("stream", stream)
-                _gpu.launch(self._resident, arguments, lead, handle, extents)
+                _gpu.launch(self._resident, self.parameters, arguments, lead, handle, extents)
+                self._has_run_on_gpu = True
             elif stream is not None:
                 raise ArgumentError("`stream` goes with GPU tensors, not with the simulator")
             else:
@@ -95,9 +102,14 @@ class Kernel:
             raise translated(error)  # noqa: B904
 
 
-def _listed(items: Iterable[StrPath]) -> Iterable[StrPath]:
+def listed(items: Iterable[StrPath]) -> Iterable[StrPath]:
     """One name stands for itself, not for its letters."""
     return [items] if isinstance(items, str | os.PathLike) else items
+
+
+def spell_options(include: Iterable[StrPath], options: Sequence[str]) -> list[str]:
+    flags = [f"-I{Path(folder).absolute()}" for folder in listed(include)]
+    return flags + [os.fspath(option) for option in listed(options)]
 
 
 def compile(
@@ -118,15 +130,14 @@ def compile(
     """
     with translating():
         flags = [f"-D{name}={_literals.spell(name, params[name])}" for name in sorted(params)]
-        flags += [f"--dynamic={name}" for name in _listed(dynamic)]
+        flags += [f"--dynamic={name}" for name in listed(dynamic)]
         if entry is not None:
             flags.append(f"--entry={entry}")
         if arch := arch or _driver.gpu_arch():
             flags.append(f"--arch={arch}")
-        flags += [f"-I{Path(folder).absolute()}" for folder in _listed(include)]
-        flags += [os.fspath(option) for option in _listed(options)]
+        flags += spell_options(include, options)
         source = Path(path).absolute()
-        ptx = _cache.compile_to_ptx([str(source), *flags])
+        ptx = _cache.compile([str(source), *flags], {}).output
         return Kernel(ptx, None, source.parent, assemble=True)
 
 
@@ -150,8 +161,7 @@ def check(
     The arguments are NumPy arrays and numbers, and are not changed. A buffer that is None or left
     off the end gets random values.
     """
-    options = {"schedules": schedules, "seed": seed, "sms": sms}
     with translating():
         if len(arguments) > len(kernel.parameters):
             raise kernel._wrong_count(len(arguments))
-        return _simulator.check(kernel._program, arguments, extents, options)
+        return _simulator.check(kernel._program, arguments, extents, schedules, seed, sms)

@@ -7,7 +7,7 @@ import numpy as np
 from ._errors import ArgumentError
 
 
-def _dtype_name(value: object) -> str | None:
+def dtype_name(value: object) -> str | None:
     if type(value).__module__ == "torch" and type(value).__name__ == "dtype":
         return str(value).removeprefix("torch.")
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
@@ -19,7 +19,7 @@ def spell(name: str, value: object) -> str:
     """Takes the dtypes of NumPy and PyTorch as their names, and a subclass as its built-in base."""
     if isinstance(value, np.generic) and value.dtype.kind not in "mM":
         value = value.item()
-    match _dtype_name(value) or value:
+    match dtype_name(value) or value:
         case None | bool() as constant:
             return repr(constant)
         case int() as integer:

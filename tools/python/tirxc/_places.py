@@ -23,18 +23,23 @@ def _allocation(array: NDArray[Any]) -> NDArray[Any]:
     return owner
 
 
+def offset_of(array: NDArray[Any]) -> int:
+    """Its bytes from the start of its allocation."""
+    return array.ctypes.data - _allocation(array).ctypes.data
+
+
 def _element_bits(parameter: Parameter, array: NDArray[Any]) -> int:
     """On a GPU, where the array's own type may only stand in for the parameter's."""
     narrow = {"bfloat16": 16, "float8": 8, "float4": 4}
     return narrow.get(parameter.dtype.partition("_")[0], 8 * array.itemsize)
 
 
-def spell_places(arrays: Mapping[Parameter, NDArray[Any]]) -> list[str]:
-    """The `--place` options. An allocation starts well aligned, as it does on a GPU."""
+def spell_places(arrays: Mapping[Parameter, NDArray[Any]]) -> dict[str, str]:
+    """As `--place` takes them. An allocation starts well aligned, as it does on a GPU."""
     owners = [_allocation(array) for array in arrays.values()]
     # A stand-in shrinks, and so shares an allocation only with others that shrink alike.
     allocations: dict[tuple[int, float], int] = {}
-    options = []
+    places = {}
     for (parameter, array), owner in zip(arrays.items(), owners, strict=True):
         start = owner.ctypes.data
         # Arrays that wrap foreign memory can overlap without having one owner.
@@ -48,5 +53,5 @@ def spell_places(arrays: Mapping[Parameter, NDArray[Any]]) -> list[str]:
         if array.size and (excess or any(step % size for step, extent in steps if extent > 1)):
             raise ArgumentError(f"the elements of `{parameter.name}` are not aligned")
         strides = ",".join(str(step // size) for step in array.strides)
-        options.append(f"--place={parameter.name}={number * _SPACING + offset}:{strides}")
-    return options
+        places[parameter.name] = f"{number * _SPACING + offset}:{strides}"
+    return places

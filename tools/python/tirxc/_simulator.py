@@ -1,13 +1,9 @@
-"""Runs and checks kernels on NumPy arrays, through `tirxc run` and `tirxc check`."""
+"""Runs and checks kernels on NumPy arrays."""
 
 import json
 import numbers
-import re
-import subprocess
-import sys
-import tempfile
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _places, _tool
-from ._errors import ArgumentError, Error, KernelError
+from . import _native, _places
+from ._errors import ArgumentError
 from ._runtime import Parameter
 
 
@@ -46,6 +42,11 @@ def _is_foreign_to_numpy(dtype: str) -> bool:
     return dtype.startswith(("bfloat", "float8", "float4"))
 
 
+def _held_as(array: NDArray[Any]) -> np.dtype[Any]:
+    """The dtype in which it crosses over. NumPy gives a 4-bit element a byte of its own."""
+    return np.dtype(np.float32) if array.dtype.name.startswith("float4") else array.dtype
+
+
 def _checked_array(parameter: Parameter, value: object) -> NDArray[Any]:
     if not isinstance(value, np.ndarray):
         raise ArgumentError(f"`{parameter.name}` must be a NumPy array, not {type(value).__name__}")
@@ -62,13 +63,10 @@ def _checked_array(parameter: Parameter, value: object) -> NDArray[Any]:
         raise ArgumentError(
             f"`{parameter.name}` has shape {list(value.shape)}, but the kernel takes [{taken}]"
         )
-    return np.asarray(value, np.float32 if foreign else None)
+    return np.asarray(value, _held_as(value), order="C")
 
 
-def _spell_input(parameter: Parameter, value: object, file: Path) -> str:
-    if parameter.shape is not None:
-        np.save(file, _checked_array(parameter, value))
-        return str(file)
+def _spell_number(parameter: Parameter, value: object) -> str:
     if isinstance(value, numbers.Integral | np.bool_):
         return str(int(value))
     if isinstance(value, numbers.Real) and "float" in parameter.dtype:
@@ -78,65 +76,87 @@ def _spell_input(parameter: Parameter, value: object, file: Path) -> str:
     )
 
 
-def _command(
-    program: Program, inputs: Mapping[Parameter, object], extents: Mapping[str, int], folder: str
-) -> list[str]:
-    """Writes the program and its inputs into `folder`, and returns the options that name them."""
+def prepare(
+    program: Program,
+    inputs: Mapping[Parameter, object],
+    extents: Mapping[str, int],
+    seed: int | None = None,
+    sms: int | None = None,
+) -> _native.HostLaunch:
+    """Copies the inputs. A buffer that is not among them gets random values."""
+    check_count("seed", seed, 0, 2**64 - 1)
+    check_count("sms", sms, 1, 4096)
+    launch = _native.HostLaunch(program.image, program.manifest, str(program.home), seed or 0, sms)
+    for parameter, value in inputs.items():
+        if parameter.shape is None:
+            launch.add_number(parameter.name, _spell_number(parameter, value))
+        else:
+            array = _checked_array(parameter, value)
+            data = array.reshape(-1).view(np.uint8)
+            launch.add_array(parameter.name, array.dtype.name, array.shape, data)
+    for name, extent in extents.items():
+        if any(parameter.name == name for parameter in program.parameters):
+            raise ArgumentError(f"`{name}` is a parameter, and goes by its position")
+        launch.add_number(name, str(extent))
+    return launch
+
+
+def check_count(name: str, value: object, least: int, most: int) -> None:
+    """None passes."""
+    if value is not None and not (
+        isinstance(value, numbers.Integral) and least <= int(value) <= most
+    ):
+        raise ArgumentError(f"`{name}` must be an integer from {least} to {most}, not {value!r}")
+
+
+def _prepare_in_place(
+    program: Program,
+    inputs: Mapping[Parameter, object],
+    extents: Mapping[str, int],
+    seed: int | None = None,
+    sms: int | None = None,
+) -> _native.HostLaunch:
+    """The arrays keep their strides, alignments and overlaps."""
     if program.image.startswith(b"\x7fELF"):
         raise ArgumentError("a cubin cannot be simulated; load PTX, or pass GPU tensors")
-    Path(folder, "kernel.ptx").write_bytes(program.image)
-    Path(folder, "kernel.json").write_text(program.manifest)
-    command = [f"{folder}/kernel.ptx", "--manifest", f"{folder}/kernel.json"]
-    for index, (parameter, value) in enumerate(inputs.items()):
-        spelling = _spell_input(parameter, value, Path(folder, f"in{index}.npy"))
-        command.append(f"--in={parameter.name}={spelling}")
+    launch = prepare(program, inputs, extents, seed, sms)
     arrays = {key: value for key, value in inputs.items() if isinstance(value, np.ndarray)}
-    command += _places.spell_places(arrays)
-    return command + [f"--in={name}={value}" for name, value in extents.items()]
-
-
-def _failure(result: subprocess.CompletedProcess[str], folder: str) -> Error:
-    """A finding has a place in the kernel. What tirxc says in its own name precedes the launch."""
-    if not result.stderr.startswith(_tool.ERROR_PREFIX):
-        return _tool.failure(result, KernelError)
-    result.stderr = re.sub(rf"`{re.escape(folder)}/in\d+\.npy`", "the argument", result.stderr)
-    return _tool.failure(result, ArgumentError)
+    for name, place in _places.spell_places(arrays).items():
+        launch.add_place(name, place)
+    return launch
 
 
 def run(program: Program, arguments: Sequence[Any], extents: Mapping[str, int]) -> None:
     pairs = zip(program.parameters, arguments, strict=True)
     inputs = {key: value for key, value in pairs if value is not None or key.shape is None}
-    with tempfile.TemporaryDirectory() as folder:
-        command = ["run", "--device=sim", *_command(program, inputs, extents, folder)]
-        files = {key: f"{folder}/out{index}.npy" for index, key in enumerate(inputs) if key.written}
-        for parameter, file in files.items():
-            if not inputs[parameter].flags.writeable:
-                raise ArgumentError(f"`{parameter.name}` is written, but the array is read-only")
-            command.append(f"--out={parameter.name}={file}")
-        result = _tool.run(command, program.home)
-        sys.stdout.write(result.stdout)
-        if result.returncode:
-            raise _failure(result, folder)
-        if result.stderr:
-            warnings.warn(result.stderr.rstrip(), stacklevel=3)
-        for parameter, file in files.items():
-            inputs[parameter][...] = np.load(file)
+    launch = _prepare_in_place(program, inputs, extents)
+    written = {key.name: value for key, value in inputs.items() if key.written}
+    for name, array in written.items():
+        if not array.flags.writeable:
+            raise ArgumentError(f"`{name}` is written, but the array is read-only")
+    results, findings = launch.run()
+    if findings:
+        warnings.warn(findings.rstrip(), stacklevel=3)
+    for name, array in written.items():
+        array[...] = np.frombuffer(results[name], _held_as(array)).reshape(array.shape)
 
 
 def check(
     program: Program,
     arguments: Sequence[object],
     extents: Mapping[str, int],
-    options: Mapping[str, int | None],
+    schedules: int | None,
+    seed: int | None,
+    sms: int | None,
+    blanks: Iterable[Parameter] = (),
 ) -> list[Finding]:
+    """The kernel must write the `blanks` before it reads them."""
+    check_count("schedules", schedules, 1, 2**31 - 1)
     pairs = zip(program.parameters, arguments, strict=False)
     inputs = {parameter: value for parameter, value in pairs if value is not None}
-    flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
-    with tempfile.TemporaryDirectory() as folder:
-        command = ["check", "--json", *flags, *_command(program, inputs, extents, folder)]
-        result = _tool.run(command, program.home)
-    if not result.stdout:
-        raise _failure(result, folder)
+    launch = _prepare_in_place(program, inputs, extents, seed, sms)
+    for parameter in blanks:
+        launch.add_blank(parameter.name)
+    findings = json.loads(launch.check(schedules))["findings"]
     fields = Finding.__dataclass_fields__
-    findings = json.loads(result.stdout)["findings"]
     return [Finding(**{field: finding[field] for field in fields}) for finding in findings]
