@@ -7,7 +7,7 @@
 namespace tirx::launch {
 
 const manifest::Chip &chooseChip(const std::optional<std::string> &gpu,
-                                        const std::string &arch) {
+                                 const std::string &arch) {
   const manifest::Chip *chip = manifest::findChip(gpu.value_or(arch));
   if (!chip)
     stop(Status::WrongUsage, "`estimate` has no model of a GPU for ", arch);

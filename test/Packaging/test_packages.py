@@ -13,13 +13,15 @@ pytestmark = pytest.mark.slow
 SIZES = ["-DM=128", "-DN=128", "-DK=64"]
 USE_FROM_PYTHON = """
 import numpy as np, tirxc
-from tirxc import _tool
-assert "site-packages" in _tool.environment()["TIRX_PTXAS"]
+import jitted, tirx.T
+from tirxc import _installation
+assert "site-packages" in _installation.TOOL_FOLDERS[0] and "site-packages" in tirx.T.__file__
 gemm = tirxc.compile("04_tma.tirx", M=128, N=128, K=64)
 a, b = np.random.default_rng(0).integers(-2, 3, (2, 128, 64)).astype(np.float16)
 d = np.full((128, 128), np.nan, np.float16)
 gemm(a, b, d)
 assert (d == a @ b.T).all() and gemm.image.startswith(b"\\x7fELF")
+assert (tirxc.jit(jitted.linear)(a, b) == d).all()
 """
 
 
@@ -47,6 +49,7 @@ def test_pip_install(source, tmp_path):
     run(programs / "pip", "install", requirement)
     bare = {"PATH": str(programs), "HOME": str(tmp_path)}
     assert_works(programs / "tirxc", tmp_path / "work", bare)
+    shutil.copy(support.ROOT / "test/Python/jitted.py", tmp_path / "work")
     run(programs / "python", "-c", USE_FROM_PYTHON, cwd=tmp_path / "work", env=bare)
 
 

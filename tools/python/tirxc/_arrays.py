@@ -82,7 +82,9 @@ class Framework:
 
     def allocator(self, like: Any, shape: tuple[int, ...], dtype: str) -> Callable[[], Any]:
         space = like.__array_namespace__()
-        return functools.partial(space.empty, shape, dtype=getattr(space, dtype), device=like.device)
+        return functools.partial(
+            space.empty, shape, dtype=getattr(space, dtype), device=like.device
+        )
 
     def on_host(self, tensor: Any) -> NDArray[Any]:
         """The very memory of a tensor of the host, and otherwise a copy."""
@@ -151,7 +153,9 @@ class _Torch(Framework):
 
     def allocator(self, like: Any, shape: tuple[int, ...], dtype: str) -> Callable[[], Any]:
         torch = sys.modules["torch"]
-        return functools.partial(torch.empty, shape, dtype=getattr(torch, dtype), device=like.device)
+        return functools.partial(
+            torch.empty, shape, dtype=getattr(torch, dtype), device=like.device
+        )
 
     def on_host(self, tensor: Any) -> NDArray[Any]:
         # PyTorch hands NumPy no narrow float, but it does hand over their bits.

@@ -57,7 +57,21 @@ def _find(function: ast.FunctionDef, floats: Collection[str]) -> Iterator[ast.As
     return search(function.body)
 
 
-def turn_into_checks(function: ast.FunctionDef, lines: list[bytes], floats: Collection[str]) -> None:
+def _words_of(message: ast.expr) -> str:
+    """A message as it can be told without evaluating it."""
+    match message:
+        case ast.Constant(value):
+            return str(value)
+        case ast.JoinedStr(parts):
+            return "".join(map(_words_of, parts))
+        case ast.FormattedValue(part):
+            return _words_of(part)
+    return f"`{ast.unparse(message)}`"
+
+
+def turn_into_checks(
+    function: ast.FunctionDef, lines: list[bytes], floats: Collection[str]
+) -> None:
     """Edits the `lines` of the function's file. The run-time `floats` are not known at launch."""
 
     def replace(line: int | None, column: int | None, length: int, text: str) -> None:
@@ -67,13 +81,10 @@ def turn_into_checks(function: ast.FunctionDef, lines: list[bytes], floats: Coll
 
     for statement in reversed(list(_find(function, floats))):
         text = f"the assertion `{ast.unparse(statement.test)}` failed"
-        message = statement.msg
-        is_constant = isinstance(message, ast.Constant)
-        if isinstance(message, ast.Constant):
-            text += f": {message.value!s}"
-        replace(statement.end_lineno, statement.end_col_offset, 0, f", text={text!r})")
-        if message:
-            replace(message.lineno, message.col_offset, 0, "None and " if is_constant else "lambda: ")
+        words = _words_of(statement.msg) if statement.msg else ""
+        replace(statement.end_lineno, statement.end_col_offset, 0, f", {text=}, {words=})")
+        if statement.msg:
+            replace(statement.msg.lineno, statement.msg.col_offset, 0, "lambda: ")
         keyword = lines[statement.lineno - 1][statement.col_offset :]
         length = len("assert") + keyword.startswith(b"assert ")
         replace(statement.lineno, statement.col_offset, length, f"{CHECK}(")

@@ -11,12 +11,12 @@ import os
 import shutil
 import tempfile
 import time
-import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _installation, _native
+from ._errors import warn
 
 _native.set_own_directories(_installation.TOOL_FOLDERS)
 
@@ -116,7 +116,7 @@ def _write(entry: Path, contents: Entry, inputs: _State) -> None:
             partial.write_bytes(json.dumps(header).encode() + b"\n" + output)
             partial.replace(entry)
     except OSError as error:
-        warnings.warn(f"cannot cache the compiled kernel: {error}", stacklevel=1)
+        warn(f"cannot cache the compiled kernel: {error}")
 
 
 def _state_since(start: int, inputs: Mapping[str, Any]) -> _State | None:
@@ -127,12 +127,6 @@ def _state_since(start: int, inputs: Mapping[str, Any]) -> _State | None:
         if all(os.stat(path).st_ctime_ns < start for path in (*inputs["files"], *present)):
             return state
     return None
-
-
-def _warned(contents: Entry) -> Entry:
-    if contents.warnings:
-        warnings.warn(contents.warnings.rstrip(), stacklevel=4)
-    return contents
 
 
 def compile(arguments: Sequence[str], files: dict[str, str], to_ptx: bool = True) -> Entry:
@@ -146,15 +140,7 @@ def compile(arguments: Sequence[str], files: dict[str, str], to_ptx: bool = True
         contents = Entry(result["output"], result["warnings"], result["results"], result["picks"])
         if state := _state_since(start, result):
             _write(entry, contents, state)
-    return _warned(contents)
-
-
-def remembered(compute: Callable[[], Entry], *facts: object) -> Entry:
-    """The result of `compute`, which depends on nothing but `facts` and the compiler."""
-    entry = _entry_for(*facts)
-    if not (contents := _read(entry)):
-        contents = compute()
-        _write(entry, contents, _observe({}))
+    warn(contents.warnings)
     return contents
 
 
@@ -162,5 +148,9 @@ def assemble(ptx: bytes) -> bytes:
     """Makes a cubin of PTX that holds its manifest."""
     toolkits = (os.environ.get("CUDA_HOME", ""), "/usr/local/cuda")
     assemblers = _tools("TIRX_PTXAS", "ptxas", *(f"{toolkit}/bin/ptxas" for toolkit in toolkits))
-    cubin = remembered(lambda: Entry(*_native.assemble(ptx)), digest(ptx), assemblers)
-    return _warned(cubin).output
+    entry = _entry_for(digest(ptx), assemblers)
+    if not (contents := _read(entry)):
+        contents = Entry(*_native.assemble(ptx))
+        _write(entry, contents, _observe({}))
+    warn(contents.warnings)
+    return contents.output

@@ -151,7 +151,10 @@ class Capture:
     def _define(self, function: FunctionType) -> str:
         excerpt = self._note(function)
         keywords = self._read(function, "__kwdefaults__") or {}
-        defaults = (*(self._read(function, "__defaults__") or ()), *self._contents(keywords.values()))
+        defaults = (
+            *(self._read(function, "__defaults__") or ()),
+            *self._contents(keywords.values()),
+        )
         names = self._spell_dict({default_name(i): value for i, value in enumerate(defaults)})
         module = self._run(function, excerpt.helper_text, names)
         return self._assign(f"{module}.{excerpt.name}", function)

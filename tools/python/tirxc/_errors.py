@@ -1,6 +1,8 @@
-"""The exceptions of this package."""
+"""The exceptions and the warnings of this package."""
 
 import contextlib
+import sys
+import warnings
 from collections.abc import Iterator
 
 
@@ -22,6 +24,16 @@ class KernelError(Error):
 
 class MissingError(Error):
     """This machine lacks something: ptxas, memory, the CUDA driver or a suitable GPU."""
+
+
+def warn(text: str) -> None:
+    """Blames the code that has called this package. An empty text is no warning."""
+    level = 1
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    if text:
+        warnings.warn(text.rstrip(), stacklevel=level)
 
 
 def translated(error: Exception) -> Exception:

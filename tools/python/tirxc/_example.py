@@ -1,13 +1,12 @@
 """The compiler's tools, for a jitted function with example arguments."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _arrays, _native, _simulator, _sizes, _targets, _tuning
 from ._call import Call
-from ._errors import ArgumentError, translating
+from ._errors import ArgumentError, translating, warn
 from ._kernel import Kernel, StrPath
 from ._program import Request
 from ._reports import Estimate, Picture, Text, Tuning
@@ -20,11 +19,6 @@ if TYPE_CHECKING:
 
 def _text_of(result: "_native.Compiled") -> str:
     return result["output"].decode(errors="replace")
-
-
-def _warn(text: str) -> None:
-    if text:
-        warnings.warn(text.rstrip(), stacklevel=3)
 
 
 class Example:
@@ -49,7 +43,11 @@ class Example:
         return self._function._request(request, arch or self._own_arch())
 
     def _request(self, arch: str | None = None) -> Request:
-        key = (self._function._read(self._call).text, self._call.arguments, arch or self._own_arch())
+        key = (
+            self._function._read(self._call).text,
+            self._call.arguments,
+            arch or self._own_arch(),
+        )
         tuned = self._function._tuned.get(key)
         return tuned.request if tuned else self._untuned(arch)
 
@@ -70,7 +68,7 @@ class Example:
         with translating():
             request = self._request(arch)
             result = _native.explain(request.arguments, dict(request.files))
-        _warn(result["warnings"])
+        warn(result["warnings"])
         return Text(_text_of(result))
 
     def buffers(self, arch: str | None = None) -> str:
@@ -114,7 +112,7 @@ class Example:
             inputs = dict(zip(program.parameters, self._host_inputs(), strict=False))
             launch = _simulator.prepare(program, inputs, {})
             microseconds, limit, text, svg, messages = launch.estimate(gpu, clock)
-        _warn(messages)
+        warn(messages)
         return Estimate(microseconds, limit, text, Picture(svg, "<a timeline; see `save`>"))
 
     def tune(
@@ -142,10 +140,14 @@ class Example:
             candidates = _tuning.list_candidates(build(()).picks, stages, cluster)
             inputs = self._host_inputs()
             best = _tuning.find_fastest(candidates, build, inputs, device, tolerance, repeat)
-            self._function._prefer(self._function._read(self._call), self._call, build(best.options))
+            self._function._prefer(
+                self._function._read(self._call), self._call, build(best.options)
+            )
             return best
 
-    def _request_with(self, dynamic: Mapping[str, str | Iterable[str]], arch: str | None) -> Request:
+    def _request_with(
+        self, dynamic: Mapping[str, str | Iterable[str]], arch: str | None
+    ) -> Request:
         symbols, multiples = {}, {}
         for promise, sizes in dynamic.items():
             name, _, multiple = promise.partition("%")
@@ -158,7 +160,9 @@ class Example:
                     raise ArgumentError(f"`dynamic` names `{size}`, which is none of {known}")
                 symbols[size] = name
         program = self._function._read(self._call)
-        return self._function._request(program.request(symbols, multiples), arch or self._own_arch())
+        return self._function._request(
+            program.request(symbols, multiples), arch or self._own_arch()
+        )
 
     def export(
         self,

@@ -106,7 +106,9 @@ class Excerpt:
     def free_names(self) -> dict[str, Uses]:
         """What it takes from its module, from the functions around it, or from the builtins."""
         try:
-            (table,) = symtable.symtable(self.helper_text, self.file.name, "exec").get_children()[-1:]
+            (table,) = symtable.symtable(self.helper_text, self.file.name, "exec").get_children()[
+                -1:
+            ]
         except SyntaxError:
             raise self._refuse_outer_store(ast.Nonlocal) from None
         if any(isinstance(node, ast.Global) for node in ast.walk(self.node)):

@@ -133,7 +133,9 @@ class Function:
     def _split(self, values: tuple[Any, ...]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """The arguments and the keywords of a call with these values."""
         count = self._warm[0].positional
-        return values[:count], dict(zip(self._parameters.names[count:], values[count:], strict=True))
+        return values[:count], dict(
+            zip(self._parameters.names[count:], values[count:], strict=True)
+        )
 
     def _check_device(self, call: Call) -> None:
         if call.device is not None:
@@ -245,7 +247,9 @@ class Function:
         form = (program.text, _sizes.form_of(call), arch)
         known = self._histories.get(form)
         variant, history = (known or _sizes.History(sizes)).build(build, sizes)
-        self._histories[form] = history if known else history.with_strides_of(variant.kernel.parameters)
+        self._histories[form] = (
+            history if known else history.with_strides_of(variant.kernel.parameters)
+        )
         return variant
 
     def _prefer(self, program: Program, call: Call, variant: Variant) -> None:

@@ -58,7 +58,9 @@ class Program:
         self._module, self._kernel = capture.kernel(function, floats)
         #: For each parameter, the variable of its compile-time value or of its given type.
         self._variables: dict[str, str] = {}
-        for (name, argument), value, given in zip(pairs, call.values, parameters.types, strict=True):
+        for (name, argument), value, given in zip(
+            pairs, call.values, parameters.types, strict=True
+        ):
             if argument is None or given is not None:
                 self._variables[name] = capture.argument(name, given if argument else value)
         capture.finish()

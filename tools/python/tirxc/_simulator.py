@@ -2,7 +2,6 @@
 
 import json
 import numbers
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, _places
-from ._errors import ArgumentError
+from ._errors import ArgumentError, warn
 from ._runtime import Parameter
 
 
@@ -135,8 +134,7 @@ def run(program: Program, arguments: Sequence[Any], extents: Mapping[str, int]) 
         if not array.flags.writeable:
             raise ArgumentError(f"`{name}` is written, but the array is read-only")
     results, findings = launch.run()
-    if findings:
-        warnings.warn(findings.rstrip(), stacklevel=3)
+    warn(findings)
     for name, array in written.items():
         array[...] = np.frombuffer(results[name], _held_as(array)).reshape(array.shape)
 

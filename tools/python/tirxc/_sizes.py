@@ -112,7 +112,10 @@ class History:
         dynamic = {name: groups[name] for name in sizes if name in changed - static}
 
         def build_with_promises(symbols: Symbols) -> Built:
-            return build(symbols, {symbols[name]: multiples[name] for name in symbols.keys() & multiples.keys()})
+            return build(
+                symbols,
+                {symbols[name]: multiples[name] for name in symbols.keys() & multiples.keys()},
+            )
 
         built, refused = build_most_dynamic(build_with_promises, sizes, dynamic)
         static |= {name for name, group in dynamic.items() if group in refused}

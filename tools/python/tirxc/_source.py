@@ -80,7 +80,9 @@ def remember(function: FunctionType) -> list[File]:
 def _count_inside(code: CodeType, node: ast.expr) -> int:
     """How many of the instructions stem from the expression."""
     start, end = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
-    places = (each.positions for each in dis.get_instructions(code) if each.opname != "RETURN_VALUE")
+    places = (
+        each.positions for each in dis.get_instructions(code) if each.opname != "RETURN_VALUE"
+    )
     return sum(
         start <= (at.lineno or 0, at.col_offset or 0)
         and (at.end_lineno or 0, at.end_col_offset or 0) <= end

@@ -78,7 +78,10 @@ class Interface:
         #: The scalars on whose values the shape of an output depends.
         self.sizing = {index for index, entry in self._inputs.items() if entry["name"] in in_shapes}
 
-        tensors = [*(index for index in inputs if isinstance(call.arguments[index], Tensor)), *fresh]
+        tensors = [
+            *(index for index in inputs if isinstance(call.arguments[index], Tensor)),
+            *fresh,
+        ]
         numbers = json.loads(results or "null")
         self.results: Results
         if isinstance(numbers, list):
