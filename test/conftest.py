@@ -21,7 +21,8 @@ def pytest_sessionstart(session):
 @pytest.fixture(scope="session", autouse=True)
 def _spare_other_programs():
     """What `support.python_environment` has set for this Python is not for its children."""
-    if support.is_sanitized() and os.environ.pop("LD_PRELOAD", None):
+    if "libclang_rt.asan" in os.environ.get("LD_PRELOAD", ""):
+        del os.environ["LD_PRELOAD"]
         os.environ["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"].removesuffix(":detect_leaks=0")
 
 

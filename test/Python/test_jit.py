@@ -2,6 +2,8 @@
 
 import inspect
 import re
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -256,6 +258,33 @@ def test_threads_share_a_function_and_the_cache():
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(work, [1, 2, 3, 4] * 2))
+
+
+ENDLESS = """
+import signal, numpy, tirxc
+from tirx import T
+
+@tirxc.jit
+def count(Y):
+    i = T.thread_id([32])
+    while Y[i] >= 0:
+        Y[i] = Y[i] + 1
+
+y = numpy.zeros(32, "int64")
+count(y - 1)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.2)
+try:
+    count(y)
+except KeyboardInterrupt:
+    raise SystemExit(7)
+"""
+
+
+def test_an_interrupt_ends_the_wait(tmp_path):
+    (tmp_path / "endless.py").write_text(ENDLESS)
+    command = [sys.executable, tmp_path / "endless.py"]
+    assert subprocess.call(command, env=support.python_environment(), timeout=25) == 7
 
 
 def test_deep_recursion_is_an_error_on_a_small_stack():

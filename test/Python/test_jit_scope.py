@@ -51,8 +51,8 @@ def power(x, n):
 
 @T.inline
 def incremented(x):
-    y = x + 1
-    return y
+    y = x + 2
+    return y - 1
 
 
 @functools.cache
@@ -150,6 +150,20 @@ def test_a_file_is_edited(tmp_path, monkeypatch):
     assert (y == 21).all()
     importlib.reload(module).fill(y)
     assert (y == 4300).all()
+
+
+def test_only_an_annotation_is_edited(tmp_path, monkeypatch):
+    """Python's code is then the same."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    y = np.zeros(32, np.int32)
+    for dtype, expected in [("int16", 40000 - 65536), ("int32 ", 40000)]:
+        body = f"    x: T.{dtype:6}= T.int16(20000)\n    Y[T.thread_id([32])] = x + x\n"
+        header = MODULE.partition("    Y[")[0].format(0)
+        (tmp_path / "annotated.py").write_text(header + body + "#" * len(dtype))
+        monkeypatch.delitem(sys.modules, "annotated", raising=False)
+        importlib.import_module("annotated").fill(y)
+        assert (y == expected).all()
 
 
 def test_a_helper_whose_source_is_gone_is_refused(tmp_path, monkeypatch):

@@ -73,7 +73,7 @@ def test_export(example, tmp_path):
     ]
     (tmp_path / "use.c").write_text(
         '#include "k.h"\n'
-        "int use(linear_kernel *k, void *p) { return linear_launch(k, p, p, 1, p, 7, 24, 0).code; }\n"
+        "void use(linear_kernel *k, void *p) { linear_launch(k, p, p, 1, p, 7, 24, 0); }\n"
     )
     command = ["cc", "-fsyntax-only", "-Werror", "-isystem", support.cuda_include(), "use.c"]
     subprocess.run(command, cwd=tmp_path, check=True)

@@ -108,6 +108,11 @@ def test_a_missing_backward_is_an_error(jit, draw):
     y, _ = jit(jitted.normalize)(draw(2, 32, requires_grad=True))
     with pytest.raises(tirxc.Error, match="`normalize` has no gradient"):
         y.sum().backward()
+    accumulate, total, x = jit(jitted.accumulate), draw(3, 8), draw(3, 8, requires_grad=True)
+    with torch.no_grad():
+        accumulate(total, x)
+    with pytest.raises(tirxc.ArgumentError, match="`X` needs a gradient, but .* here `Total`"):
+        accumulate(total, x)
 
 
 def test_opcheck(jit, normalize, draw):

@@ -7,3 +7,8 @@ documentation; their functions run only inside the compiler.
 from tirxc import _installation
 
 __path__.insert(0, _installation.built_package("tirx"))
+
+import tirx.T as T
+import tirx.Tx as Tx
+
+__all__ = ["T", "Tx"]

@@ -34,7 +34,8 @@ def _numpy_dtype(name: str) -> np.dtype[Any]:
     # It takes long to import.
     import ml_dtypes
 
-    return np.dtype(getattr(ml_dtypes, name))
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
+    return dtype
 
 
 class Tensor(NamedTuple):

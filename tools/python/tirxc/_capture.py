@@ -137,9 +137,9 @@ class Capture:
                 assert node
                 raise excerpt.file.error(
                     node,
-                    f"this holds {error}, which a kernel cannot read from Python; it reads numbers, "
-                    "strings, dtypes, functions and dataclasses, and collections of them. "
-                    "Pass a tensor as an argument",
+                    f"this holds {error}, which a kernel cannot read from Python; it reads "
+                    "numbers, strings, dtypes, functions and dataclasses, and collections of "
+                    "them, and takes tensors as arguments",
                 ) from None
 
     def _run(self, function: FunctionType, text: str, names: str) -> str:
@@ -192,7 +192,8 @@ class Capture:
         if isinstance(value, functools.partial):
             self._contents(value.keywords.values())
             parts = ", ".join(self._spell_all([value.func, *value.args]))
-            return f"{self._import('functools')}.partial({parts}, **{self._spell_dict(value.keywords)})"
+            keywords = self._spell_dict(value.keywords)
+            return f"{self._import('functools')}.partial({parts}, **{keywords})"
         return None
 
     def _spell_collection(self, value: Any) -> str | None:

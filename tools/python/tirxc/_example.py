@@ -194,7 +194,7 @@ class Example:
                 path.write_bytes(kernel.image if path.suffix == ".cubin" else kernel._program.image)
 
     def operator(self) -> tuple[Any, tuple[Any, ...]]:
-        """PyTorch's operator for this call and its arguments, as `torch.library.opcheck` takes them."""
+        """PyTorch's operator for this call, and its arguments, for `torch.library.opcheck`."""
         if self._call.framework is not _arrays.TORCH:
             raise ArgumentError("an operator needs PyTorch's tensors as its example")
         from . import _operator

@@ -141,13 +141,12 @@ class Excerpt:
         return self.file.error(node, "a kernel cannot assign to a variable of the Python process")
 
 
-#: Code objects of different files may be equal.
-_excerpts: dict[tuple[CodeType, str], Excerpt] = {}
+#: By the id of the code, which is kept. Equal code may differ in its annotations.
+_excerpts: dict[int, tuple[CodeType, Excerpt]] = {}
 
 
 def excerpt_of(function: FunctionType) -> Excerpt:
     code = function.__code__
-    key = (code, code.co_filename)
-    if key not in _excerpts:
-        _excerpts[key] = Excerpt(*_source.find(function))
-    return _excerpts[key]
+    if id(code) not in _excerpts:
+        _excerpts[id(code)] = (code, Excerpt(*_source.find(function)))
+    return _excerpts[id(code)][1]

@@ -1,8 +1,9 @@
 """What the names of the package `tirx` are in Python: expressions for the compiler to evaluate."""
 
+import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn, TypeVar
 
 from ._errors import Error
 
@@ -40,6 +41,10 @@ class Expression:
 
     def __getitem__(self, index: object) -> "Expression":
         return Expression("{}[{}]", self, index)
+
+    def __or__(self, other: object) -> "Expression":
+        """As an annotation, `T.int64 | None` is `T.int64`: any parameter takes None."""
+        return self if other is None else Expression("({} | {})", self, other)
 
     def _refuse(self, *_: object) -> NoReturn:
         raise Error(f"`{self!r}` has a value only in the compiler; use it in a jitted function")
@@ -82,4 +87,4 @@ def named(module: str, name: str, outline: object = None) -> Any:
 
 def outline_of(module: str, name: str) -> Callable[[Outline], Outline]:
     """A decorator that gives `named`, while an editor goes on seeing the outline."""
-    return lambda outline: cast(Outline, named(module, name, outline))
+    return functools.partial(named, module, name)

@@ -167,13 +167,15 @@ class Function:
                 call.framework.allocator(call.lead, shape, output["dtype"])
                 for shape, output in zip(shapes, interface.outputs, strict=True)
             )
-            operands = [*values, *(allocate() for allocate in allocators)]
+        # A program may be waiting to catch its framework's own error for a lack of memory.
+        operands = [*values, *(allocate() for allocate in allocators)]
+        with translating():
             if call.device is None:
                 _arrays.simulate(chosen.variant.kernel, operands, interface.sources)
             else:
                 chosen.variant.kernel(*(operands[index] for index in interface.sources))
                 self._plan(call, chosen, allocators)
-            return interface.gather(operands)
+        return interface.gather(operands)
 
     def _plan(
         self, call: Call, chosen: Specialization, allocators: tuple[Callable[[], object], ...]

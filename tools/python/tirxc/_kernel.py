@@ -161,6 +161,10 @@ def check(
     The arguments are NumPy arrays and numbers, and are not changed. A buffer that is None or left
     off the end gets random values.
     """
+    if not isinstance(kernel, Kernel):
+        raise ArgumentError(
+            "`tirxc.check` takes a kernel; for a jitted function, write `f.bind(...).check()`"
+        )
     with translating():
         if len(arguments) > len(kernel.parameters):
             raise kernel._wrong_count(len(arguments))

@@ -6,7 +6,7 @@ values, since those decide what the function writes and returns.
 
 import inspect
 import itertools
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _SYMBOLIC_OPERATORS = OPERATORS | {"min": torch.sym_min, "max": torch.sym_max}
-#: How many operators have had each name.
-_names: Counter[str] = Counter()
+#: By name. A graph may hold an operator, which lasts only as long as its definition.
+_definitions: defaultdict[str, list[object]] = defaultdict(list)
 
 
 def _is_real(value: object) -> bool:
@@ -36,13 +36,14 @@ def _is_real(value: object) -> bool:
     return not isinstance(value, _SYMBOLIC)
 
 
+def _needs_gradient(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value.requires_grad and torch.is_grad_enabled()
+
+
 def is_needed(values: Sequence[Any]) -> bool:
     """Whether PyTorch must hear of a call."""
-    needs_gradient = torch.is_grad_enabled() and any(
-        isinstance(value, torch.Tensor) and value.requires_grad for value in values
-    )
     is_observed = any(observer() for observer in _gpu.torch_observers())
-    return needs_gradient or is_observed or not all(map(_is_real, values))
+    return any(map(_needs_gradient, values)) or is_observed or not all(map(_is_real, values))
 
 
 def _example_of(value: Any) -> Any:
@@ -123,6 +124,8 @@ class Operator:
         self._function = function
         self._interface = interface
         self.guards = program.guards
+        #: While these hold, the function has the effects that the schema tells.
+        self._verified = program.guards
         self._inputs = [index for index, argument in enumerate(call.arguments) if argument]
         self._constants = {
             index: value for index, value in enumerate(call.values) if index not in self._inputs
@@ -143,9 +146,8 @@ class Operator:
         # PyTorch's caches know an operator by its name alone.
         digest = _cache.digest(repr((program.text, schema, _effects(interface))).encode())[:12]
         name = f"{function.__name__.encode('ascii', 'ignore').decode().strip('_')}_{digest}"
-        _names[name] += 1
         definition = torch.library.custom_op(
-            f"tirxc::{name}_{_names[name]}",
+            f"tirxc::{name}_{len(_definitions[name])}",
             self._run,
             mutates_args=[f"arg{index}" for index in interface.written],
             schema=schema,
@@ -153,7 +155,7 @@ class Operator:
         definition.register_fake(self._run_fake)
         if self._fresh and not interface.written:
             definition.register_autograd(self._differentiate, setup_context=self._save)
-        self._definition = definition
+        _definitions[name].append(definition)
         self.overload = definition._opoverload
 
     def select(self, values: Sequence[Any]) -> tuple[Any, ...]:
@@ -161,6 +163,14 @@ class Operator:
         return tuple(values[index] for index in self._inputs)
 
     def call(self, values: Sequence[Any]) -> Any:
+        names = self._function._parameters.names
+        for name, value in zip(names, values, strict=True):
+            if self._interface.written and _needs_gradient(value):
+                raise ArgumentError(
+                    f"`{name}` needs a gradient, but a function that writes to an argument, here "
+                    f"`{names[self._interface.written[0]]}`, has none; call it under "
+                    "`torch.no_grad()`, or return a tensor from `T.empty`"
+                )
         made = self._as_tuple(self.overload(*self.select(values)))
         operands = [*values, *[None] * len(self._interface.outputs)]
         for index, tensor in zip(self._fresh, made, strict=True):
@@ -179,18 +189,19 @@ class Operator:
 
     def _analyze_again(self, values: Sequence[Any]) -> tuple[Call, Interface]:
         with translating():
-            call, _, interface = _analyze(self._function, values)
+            call, program, interface = _analyze(self._function, values)
         if _effects(interface) != _effects(self._interface):
             raise Error(
-                f"`{self._function.__name__}` now writes or returns other tensors than when PyTorch "
-                "traced it; trace it again, as after `torch.compiler.reset()`"
+                f"`{self._function.__name__}` now writes or returns other tensors than when "
+                "PyTorch traced it; trace it again, as after `torch.compiler.reset()`"
             )
+        self._verified = program.guards
         return call, interface
 
     def _run(self, *inputs: Any) -> Any:
         function, values = self._function, self._values(inputs)
         results = NotImplemented
-        if _native.all_hold(self.guards):
+        if _native.all_hold(self._verified):
             results = _native.call_warm(*function._warm, *function._split(values))
         if results is NotImplemented:
             self._analyze_again(values)

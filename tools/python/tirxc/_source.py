@@ -8,7 +8,6 @@ import linecache
 import os
 import sys
 import threading
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType, FunctionType
@@ -33,14 +32,11 @@ class File:
 
     @functools.cached_property
     def tree(self) -> ast.Module:
-        # Python has given its own warnings once.
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(self.text)
+        return ast.parse(self.text)
 
     @functools.cached_property
     def code(self) -> list[CodeType]:
-        with warnings.catch_warnings(action="ignore"):
-            return list(_all_code(compile(self.text, self.name, "exec", dont_inherit=True)))
+        return list(_all_code(compile(self.text, self.name, "exec", dont_inherit=True)))
 
     def error(self, node: ast.expr | ast.stmt | ast.arg, message: str) -> CompileError:
         """In the form of the compiler's own."""

@@ -18,7 +18,7 @@ def gpu(device: int) -> Target:
 
 
 def choose(device: int | None, arch: str | None) -> Target:
-    """The simulator, where `device` is None, stands for this machine's GPU unless `arch` is given."""
+    """A `device` of None is the simulator, which by default stands for this machine's GPU."""
     if device is not None:
         return gpu(device)._replace(arch=arch) if arch else gpu(device)
     arch = arch or _driver.gpu_arch() or _native.DEFAULT_ARCH

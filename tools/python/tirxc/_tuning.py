@@ -24,7 +24,7 @@ def list_candidates(
     ]
     if not any(axes):
         raise ArgumentError(
-            "there is nothing to try; pass `stages` or `cluster`, or call `T.choice` in the function"
+            "there is nothing to try; pass `stages` or `cluster`, or use `T.choice`"
         )
     return [(), *itertools.product(*filter(None, axes))]
 
