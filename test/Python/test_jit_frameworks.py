@@ -64,7 +64,7 @@ def test_warm_calls_follow_their_arguments(torch, monkeypatch):
         monkeypatch.setitem(globals(), "FACTOR", factor)
         for x in [whole, whole + 1, whole.T, whole[:, 1:33], whole[:, 4:36], whole[:7]] * 2:
             assert torch.equal(mapped(x, scaled), x * factor)
-    for count in (3, 3, 9, 3):
+    for count in (3, 3, 9, 3, 0, 0):
         assert torch.equal(head(whole[0], count), whole[0, : 2 * count])
     with pytest.raises(tirxc.ArgumentError, match="`X` has its negative bit set"):
         mapped(torch._neg_view(whole), scaled)

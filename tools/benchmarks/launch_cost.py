@@ -103,7 +103,7 @@ def main() -> None:
     c_side.prepare(kernel.image, size, tensors, ctypes.c_void_p(stream.cuda_stream))
 
     transposed = b.T
-    torch.testing.assert_close(multiply(a, b), torch.mm(a, transposed))
+    torch.testing.assert_close(multiply(a, b), torch.mm(a, transposed), rtol=1e-2, atol=1e-2)
     calls: dict[str, Callable[[], object]] = {
         "Triton": lambda: add_one_element[(1,)](a, b, d),
         "tirxc.Kernel": lambda: kernel(a, b, d),

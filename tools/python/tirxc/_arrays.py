@@ -158,6 +158,16 @@ class _Torch(Framework):
             torch.empty, shape, dtype=getattr(torch, dtype), device=like.device
         )
 
+    def warm_allocator(self, like: Any, shape: tuple[int, ...], dtype: str) -> Callable[[], Any]:
+        """A microsecond faster. It may allocate on the GPU that is current, and not on `like`'s."""
+        torch = sys.modules["torch"]
+        if like.get_device() != torch.cuda.current_device():
+            return self.allocator(like, shape, dtype)
+        sizes = [max(extent, 1) for extent in shape]
+        strides = tuple(math.prod(sizes[axis + 1 :]) for axis in range(len(shape)))
+        allocate = torch._C._dynamo.guards._empty_strided_cuda
+        return functools.partial(allocate, shape, strides, getattr(torch, dtype))
+
     def on_host(self, tensor: Any) -> NDArray[Any]:
         # PyTorch hands NumPy no narrow float, but it does hand over their bits.
         bits = getattr(sys.modules["torch"], f"int{8 * tensor.element_size()}")

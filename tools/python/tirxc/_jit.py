@@ -163,10 +163,11 @@ class Function:
                         "change; return a tensor from `T.empty`"
                     )
             shapes = interface.output_shapes(values, chosen.target.sm_count)
-            allocators = tuple(
-                call.framework.allocator(call.lead, shape, output["dtype"])
+            outputs = [
+                (call.lead, shape, output["dtype"])
                 for shape, output in zip(shapes, interface.outputs, strict=True)
-            )
+            ]
+            allocators = [call.framework.allocator(*output) for output in outputs]
         # A program may be waiting to catch its framework's own error for a lack of memory.
         operands = [*values, *(allocate() for allocate in allocators)]
         with translating():
@@ -174,11 +175,11 @@ class Function:
                 _arrays.simulate(chosen.variant.kernel, operands, interface.sources)
             else:
                 chosen.variant.kernel(*(operands[index] for index in interface.sources))
-                self._plan(call, chosen, allocators)
+                self._plan(call, chosen, outputs)
         return interface.gather(operands)
 
     def _plan(
-        self, call: Call, chosen: Specialization, allocators: tuple[Callable[[], object], ...]
+        self, call: Call, chosen: Specialization, outputs: list[tuple[Any, tuple[int, ...], str]]
     ) -> None:
         """Lets the native module repeat the call, if it can read its tensors."""
         types = {_arrays.framework_of(type(value)) for value in call.values}
@@ -196,7 +197,7 @@ class Function:
                 plan = _warm.Plan(
                     chosen.program.guards,
                     chosen.variant.kernel._resident,
-                    allocators,
+                    tuple(_arrays.TORCH.warm_allocator(*output) for output in outputs),
                     interface.sources,
                     interface.results,
                     tuple(value for value, each in pairs if not isinstance(each, Tensor)),

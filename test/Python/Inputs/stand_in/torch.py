@@ -70,7 +70,7 @@ class Tensor:
         return False
 
 
-def empty(shape, dtype, device):
+def empty(shape, *others, **keywords):
     return Tensor(shape)
 
 
@@ -95,7 +95,9 @@ utils = SimpleNamespace(dlpack=SimpleNamespace(to_dlpack=_to_dlpack))
 autograd = SimpleNamespace(
     graph=SimpleNamespace(increment_version=lambda t: _increment_versions([t]))
 )
+cuda = SimpleNamespace(current_device=int)
 _C = SimpleNamespace(
+    _dynamo=SimpleNamespace(guards=SimpleNamespace(_empty_strided_cuda=empty)),
     _cuda_getCurrentRawStream=lambda device: STREAM,
     _has_storage=lambda tensor: True,
     _increment_version=_increment_versions,
