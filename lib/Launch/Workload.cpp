@@ -5,6 +5,7 @@
 #include "tirx/Launch/Numbers.h"
 #include "tirx/Manifest/Arguments.h"
 #include "tirx/Runtime/ReadFile.h"
+#include "tirx/Sim/Simulator.h"
 #include "tirx/Tensor/Npy.h"
 
 #include <algorithm>
@@ -139,6 +140,8 @@ private:
 };
 
 Workload WorkloadBuilder::build(int copies) {
+  // No GPU has more SMs than its flagship, so a buffer is never too small.
+  bindings.smCount = options.sms.value_or(sim::defaultSmCount(manifest.arch));
   requireBuffers(outputs, "--out");
   requireBuffers(options.places, "--place");
   readNumbers();

@@ -110,6 +110,19 @@ def test_a_scalar_may_size_an_output():
         head(x, -1)
 
 
+def test_the_count_of_sms_may_size_an_output():
+    @tirxc.jit(arch="sm_90a")
+    def spread(X):
+        Y = T.empty((T.sm_count(), 32), X.dtype)
+        cta = T.cta_id([T.sm_count()])
+        i = T.thread_id([32])
+        Y[cta, i] = X[i]
+        return Y
+
+    x = draw(32)
+    np.testing.assert_array_equal(spread(x), np.tile(x, (132, 1)))
+
+
 def test_an_explicit_kernel_with_types_of_its_own():
     @tirxc.jit
     def count(Y: T.Buffer((64,), "int64"), /, start: "T.int64", *, limit: int = 50):

@@ -111,7 +111,7 @@ def test_a_missing_backward_is_an_error(jit, draw):
     accumulate, total, x = jit(jitted.accumulate), draw(3, 8), draw(3, 8, requires_grad=True)
     with torch.no_grad():
         accumulate(total, x)
-    with pytest.raises(tirxc.ArgumentError, match="`X` needs a gradient, but .* here `Total`"):
+    with pytest.raises(tirxc.ArgumentError, match=r"`X` needs a gradient, but .* here `Total`"):
         accumulate(total, x)
 
 

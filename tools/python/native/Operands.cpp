@@ -62,8 +62,8 @@ void useTorch(const nb::tuple &types, const nb::capsule &capsule,
 }
 
 bool Operands::add(nb::handle object) {
-  Operand &operand =
-      operands.emplace_back(Operand{object, {}, isPlainTensor(object)});
+  Operand &operand = operands.emplace_back(
+      Operand{object, {.device = {kDLCPU, 0}}, isPlainTensor(object)});
   if (!operand.isTensor)
     return true;
   if (torch->exchange.borrowTensor(object.ptr(), &operand.tensor) != 0) {

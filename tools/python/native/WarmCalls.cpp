@@ -31,9 +31,11 @@ size_t toIndex(nb::handle number) { return PyLong_AsSize_t(number.ptr()); }
 bool hasContents(nb::handle iterable, nb::handle expected) {
   size_t count = 0;
   size_t size = PyTuple_GET_SIZE(expected.ptr());
-  for (nb::handle element : iterable)
-    if (count == size || !element.is(item(expected, count++)))
+  for (nb::handle element : iterable) {
+    if (count == size || !element.is(item(expected, count)))
       return false;
+    ++count;
+  }
   return count == size;
 }
 

@@ -4,6 +4,8 @@ The modules are generated from the compiler's standard library. They carry its s
 documentation; their functions run only inside the compiler.
 """
 
+# ruff: noqa: E402
+
 from tirxc import _installation
 
 __path__.insert(0, _installation.built_package("tirx"))

@@ -25,6 +25,8 @@ def _is_known_at_launch(expression: ast.expr, unknown: Collection[str]) -> bool:
                 return name in _SIZES
             case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
                 return name in _FUNCTIONS
+            case ast.Constant(float()):
+                return False
             case ast.BinOp(op=operator):
                 return not isinstance(operator, ast.Div | ast.Pow)
         return isinstance(node, (*_PLAIN, ast.Slice, ast.IfExp))

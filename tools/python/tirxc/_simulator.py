@@ -108,27 +108,24 @@ def check_count(name: str, value: object, least: int, most: int) -> None:
         raise ArgumentError(f"`{name}` must be an integer from {least} to {most}, not {value!r}")
 
 
-def _prepare_in_place(
-    program: Program,
-    inputs: Mapping[Parameter, object],
-    extents: Mapping[str, int],
-    seed: int | None = None,
-    sms: int | None = None,
-) -> _native.HostLaunch:
+def _keep_places(launch: _native.HostLaunch, inputs: Mapping[Parameter, object]) -> None:
     """The arrays keep their strides, alignments and overlaps."""
-    if program.image.startswith(b"\x7fELF"):
-        raise ArgumentError("a cubin cannot be simulated; load PTX, or pass GPU tensors")
-    launch = prepare(program, inputs, extents, seed, sms)
     arrays = {key: value for key, value in inputs.items() if isinstance(value, np.ndarray)}
     for name, place in _places.spell_places(arrays).items():
         launch.add_place(name, place)
-    return launch
+
+
+def _require_ptx(program: Program) -> None:
+    if program.image.startswith(b"\x7fELF"):
+        raise ArgumentError("a cubin cannot be simulated; load PTX, or pass GPU tensors")
 
 
 def run(program: Program, arguments: Sequence[Any], extents: Mapping[str, int]) -> None:
     pairs = zip(program.parameters, arguments, strict=True)
     inputs = {key: value for key, value in pairs if value is not None or key.shape is None}
-    launch = _prepare_in_place(program, inputs, extents)
+    _require_ptx(program)
+    launch = prepare(program, inputs, extents)
+    _keep_places(launch, inputs)
     written = {key.name: value for key, value in inputs.items() if key.written}
     for name, array in written.items():
         if not array.flags.writeable:
@@ -152,7 +149,9 @@ def check(
     check_count("schedules", schedules, 1, 2**31 - 1)
     pairs = zip(program.parameters, arguments, strict=False)
     inputs = {parameter: value for parameter, value in pairs if value is not None}
-    launch = _prepare_in_place(program, inputs, extents, seed, sms)
+    _require_ptx(program)
+    launch = prepare(program, inputs, extents, seed, sms)
+    _keep_places(launch, inputs)
     for parameter in blanks:
         launch.add_blank(parameter.name)
     findings = json.loads(launch.check(schedules))["findings"]
