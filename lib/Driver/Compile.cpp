@@ -45,7 +45,7 @@ private:
   LogicalResult readMainFile(const std::string &path);
   Status dumpSyntaxTree(const std::string &path);
   Status parseMlir(const CompileOptions &options);
-  Status buildModule(const CompileOptions &options);
+  Status buildModule(const CompileOptions &options, const Hooks &hooks);
   LogicalResult runPasses(function_ref<void(PassManager &)> addPasses);
   LogicalResult lower(const CompileOptions &options, const Hooks &hooks);
   Location locate(const PtxasMessage &message);
@@ -126,7 +126,8 @@ static void addMissing(std::vector<std::string> &list,
       list.push_back(item);
 }
 
-Status Compilation::buildModule(const CompileOptions &options) {
+Status Compilation::buildModule(const CompileOptions &options,
+                                const Hooks &hooks) {
   context.loadDialect<TirxDialect, tile::TileDialect>();
   if (StringRef(options.path).ends_with(".mlir"))
     return parseMlir(options);
@@ -146,8 +147,9 @@ Status Compilation::buildModule(const CompileOptions &options) {
   }
   result.probedPaths = evaluations.back().probedPaths;
   result.variablesRead = evaluations.back().variablesRead;
-  eval::Evaluation &evaluation =
-      choose(evaluations, getLoweringOptions(options, /*automatic=*/true));
+  LoweringOptions lowering = getLoweringOptions(options, /*automatic=*/true);
+  lowering.mayAddPhases = !hooks.needsOneGrid;
+  eval::Evaluation &evaluation = choose(evaluations, lowering);
   for (Diagnostic &diagnostic : evaluation.diagnostics)
     context.getDiagEngine().emit(std::move(diagnostic));
   module = std::move(evaluation.module);
@@ -262,7 +264,7 @@ Status Compilation::compile(const CompileOptions &options, const Hooks &hooks) {
   if (llvm::sys::path::has_parent_path(options.path))
     sourceDirectory = llvm::sys::path::parent_path(options.path);
 
-  if (Status status = buildModule(options); status != Status::Success)
+  if (Status status = buildModule(options, hooks); status != Status::Success)
     return status;
   if (auto results =
           module->getBody()->front().getAttrOfType<StringAttr>("tirx.results"))

@@ -222,6 +222,7 @@ driver::CompileResult compileTraced(const driver::CompileOptions &options,
   driver::CompileOptions traced = options;
   traced.files["<stdlib>/tirx/_tracing.tirx"] = "IS_ON = True\n";
   driver::Hooks hooks;
+  hooks.needsOneGrid = true;
   hooks.afterPlanning = [&](ModuleOp module) {
     for (KernelOp kernel : module.getOps<KernelOp>())
       if (kernel.getPhase())

@@ -12,6 +12,8 @@ struct Hooks {
   /// It may change the module. One that fails has emitted an error.
   using Hook = std::function<mlir::LogicalResult(mlir::ModuleOp)>;
 
+  /// Whether a program of one phase must stay a single grid.
+  bool needsOneGrid = false;
   /// Gets the kernel as it was written.
   Hook afterEvaluation;
   /// Gets each variant as an explicit kernel whose memory is planned, and which
