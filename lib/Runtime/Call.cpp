@@ -144,14 +144,18 @@ manifest::Argument convert(const tirx_arg &arg,
 }
 
 void appendTensor(const DLTensor &tensor, LaunchKey &key) {
-  key.insert(key.end(),
-             {static_cast<int64_t>(addressOf(tensor)),
-              tensor.device.device_type, tensor.device.device_id,
-              tensor.dtype.code, tensor.dtype.bits, tensor.dtype.lanes,
-              tensor.ndim, tensor.strides != nullptr});
-  key.insert(key.end(), tensor.shape, tensor.shape + tensor.ndim);
-  if (tensor.strides)
-    key.insert(key.end(), tensor.strides, tensor.strides + tensor.ndim);
+  auto [code, bits, lanes] = tensor.dtype;
+  key.push_back(static_cast<int64_t>(addressOf(tensor)));
+  key.push_back(int64_t{tensor.device.device_id} << 32 |
+                static_cast<uint32_t>(tensor.device.device_type));
+  key.push_back(code | bits << 8 | int64_t{lanes} << 16 |
+                int64_t{tensor.ndim} << 32 |
+                int64_t{tensor.strides != nullptr} << 48);
+  for (int axis = 0; axis < tensor.ndim; ++axis) {
+    key.push_back(tensor.shape[axis]);
+    if (tensor.strides)
+      key.push_back(tensor.strides[axis]);
+  }
 }
 
 } // namespace

@@ -6,6 +6,8 @@
 #include "tirx/Manifest/DriverVersion.h"
 #include "tirx/Manifest/Embed.h"
 
+#include <bit>
+
 namespace tirx::runtime {
 namespace {
 
@@ -68,9 +70,10 @@ Kernel::Kernel(std::string bytes, const char *manifestJson)
     : image(std::move(bytes)), manifest(readManifest(image, manifestJson)) {}
 
 size_t Kernel::KeyHash::operator()(const LaunchKey &key) const {
+  // The products do not wait for each other.
   uint64_t hash = 0;
   for (int64_t word : key)
-    hash = (hash + word) * 0x9e3779b97f4a7c15;
+    hash = std::rotl(hash, 5) + (word * 0x9e3779b97f4a7c15);
   return hash ^ (hash >> 32);
 }
 

@@ -22,9 +22,9 @@ struct Torch {
   nb::callable isGradEnabled;
   nb::callable markWritten;
   nb::tuple observers;
-  nb::object isNeg = nb::steal(PyUnicode_InternFromString("is_neg"));
-  nb::object requiresGrad =
-      nb::steal(PyUnicode_InternFromString("requires_grad"));
+  /// The descriptors, so that no call looks them up.
+  nb::object isNeg = types[0].attr("is_neg");
+  nb::object requiresGrad = types[0].attr("requires_grad");
 };
 
 /// Null until PyTorch is in use. It is never freed, as Python may be gone.
@@ -36,6 +36,15 @@ bool isPlainTensor(nb::handle object) {
       if (object.type().is(type))
         return true;
   return false;
+}
+
+bool requiresGrad(nb::handle tensor) {
+  PyObject *descriptor = torch->requiresGrad.ptr();
+  nb::object flag = nb::steal(
+      Py_TYPE(descriptor)->tp_descr_get(descriptor, tensor.ptr(), nullptr));
+  if (!flag)
+    throw nb::python_error();
+  return flag.is(Py_True);
 }
 
 std::optional<tirx_arg> toNumber(PyObject *object, std::string_view dtype) {
@@ -71,7 +80,7 @@ bool Operands::add(nb::handle object) {
     return false;
   }
   return operand.tensor.device.device_type == kDLCUDA &&
-         object.attr(torch->isNeg)().is(Py_False);
+         torch->isNeg(object).is(Py_False);
 }
 
 bool Operands::isObserved() const {
@@ -81,8 +90,7 @@ bool Operands::isObserved() const {
     if (nb::bool_(observer()))
       return true;
   for (const Operand &operand : operands)
-    if (operand.isTensor &&
-        nb::getattr(operand.object, torch->requiresGrad).is(Py_True))
+    if (operand.isTensor && requiresGrad(operand.object))
       return torch->isGradEnabled().is(Py_True);
   return false;
 }

@@ -15,7 +15,21 @@
 namespace tirx::python {
 namespace {
 
-using Key = llvm::SmallVector<int64_t, 128>;
+/// A sequence of numbers, in few bytes, since Python hashes them at each call.
+class Key {
+public:
+  void add(int64_t number) {
+    constexpr uint64_t more = 0x80;
+    auto rest = static_cast<uint64_t>(number);
+    for (; rest >= more; rest /= more)
+      bytes.push_back(rest | more);
+    bytes.push_back(rest);
+  }
+  nb::bytes pack() const { return nb::bytes(bytes.data(), bytes.size()); }
+
+private:
+  llvm::SmallVector<uint8_t, 256> bytes;
+};
 
 enum class GuardKind : uint8_t { Item, Absent, Attribute, Contents };
 
@@ -63,27 +77,24 @@ bool allHold(const nb::tuple &guards) {
   return true;
 }
 
-nb::bytes pack(const Key &key) {
-  return nb::bytes(key.data(), key.size() * sizeof(int64_t));
-}
-
 void append(Key &key, Tag tag, int64_t word) {
-  key.append({static_cast<int64_t>(tag), word});
+  key.add(static_cast<int64_t>(tag));
+  key.add(word);
 }
 
 void appendTensor(Key &key, const DLTensor &tensor) {
-  constexpr uint64_t alignment = 16;
+  constexpr int64_t alignment = 16;
   append(key, Tag::Tensor, tensor.ndim);
-  key.append({tensor.device.device_id,
-              tensor.dtype.code | tensor.dtype.bits << 8 |
-                  int64_t{tensor.dtype.lanes} << 16,
-              static_cast<int64_t>((reinterpret_cast<uintptr_t>(tensor.data) +
-                                    tensor.byte_offset) %
-                                   alignment),
-              tensor.strides != nullptr});
-  key.append(tensor.shape, tensor.shape + tensor.ndim);
-  if (tensor.strides)
-    key.append(tensor.strides, tensor.strides + tensor.ndim);
+  key.add(tensor.device.device_id);
+  key.add(tensor.dtype.code);
+  key.add(tensor.dtype.bits);
+  key.add(tensor.dtype.lanes);
+  key.add((reinterpret_cast<intptr_t>(tensor.data) + tensor.byte_offset) %
+          alignment);
+  for (int axis = 0; axis < tensor.ndim; ++axis) {
+    key.add(tensor.shape[axis]);
+    key.add(tensor.strides ? tensor.strides[axis] : -1);
+  }
 }
 
 /// Without `byValue`, a number adds only what decides its dtype. Any other
@@ -106,7 +117,7 @@ void appendValue(Key &key, PyObject *object, bool byValue, int depth = 0) {
     Py_ssize_t length = PyUnicode_GET_LENGTH(object);
     append(key, Tag::Text, length);
     for (Py_ssize_t i = 0; i < length; ++i)
-      key.push_back(PyUnicode_READ_CHAR(object, i));
+      key.add(PyUnicode_READ_CHAR(object, i));
     return;
   }
   if (!PyTuple_CheckExact(object) || depth == deepest)
@@ -117,19 +128,21 @@ void appendValue(Key &key, PyObject *object, bool byValue, int depth = 0) {
 }
 
 /// Fills `operands` with a value for each parameter of the `Signature`, and
-/// gives the key of the call; None if it cannot be warm.
-nb::object readCall(const nb::tuple &signature, const nb::tuple &args,
-                    const nb::dict &keywords, Operands &operands) {
+/// gives the key of the call; None if it cannot be warm. `keywords` is a dict,
+/// or null.
+nb::object readCall(nb::handle signature, nb::handle args, nb::handle keywords,
+                    Operands &operands) {
   nb::handle names = item(signature, 0);
   nb::handle defaults = item(signature, 1);
   nb::handle byValue = item(signature, 2);
   size_t positionalOnly = toIndex(item(signature, 3));
-  if (args.size() > toIndex(item(signature, 4)))
+  size_t count = PyTuple_GET_SIZE(args.ptr());
+  if (count > toIndex(item(signature, 4)))
     return nb::none();
   Key key;
-  size_t unusedKeywords = keywords.size();
+  size_t unusedKeywords = keywords ? PyDict_GET_SIZE(keywords.ptr()) : 0;
   for (size_t i : llvm::seq<size_t>(PyTuple_GET_SIZE(names.ptr()))) {
-    nb::handle value = i < args.size() ? item(args, i) : nb::handle();
+    nb::handle value = i < count ? item(args, i) : nb::handle();
     if (!value && unusedKeywords && i >= positionalOnly) {
       value = PyDict_GetItem(keywords.ptr(), item(names, i).ptr());
       unusedKeywords -= value.is_valid();
@@ -145,13 +158,13 @@ nb::object readCall(const nb::tuple &signature, const nb::tuple &args,
   }
   if (unusedKeywords)
     return nb::none();
-  return pack(key);
+  return key.pack();
 }
 
 nb::bytes constantKey(const nb::tuple &values) {
   Key key;
   appendValue(key, values.ptr(), /*byValue=*/true);
-  return pack(key);
+  return key.pack();
 }
 
 nb::object keyOf(const nb::tuple &signature, const nb::tuple &args,
@@ -173,8 +186,8 @@ nb::object gatherResults(nb::handle form, const Operands &operands) {
 }
 
 /// Gives NotImplemented if it has launched nothing.
-nb::object callWarm(const nb::tuple &signature, const nb::dict &plans,
-                    const nb::tuple &args, const nb::dict &keywords) {
+nb::object callWarm(nb::handle signature, nb::handle plans, nb::handle args,
+                    nb::handle keywords) {
   Operands operands;
   nb::object key = readCall(signature, args, keywords, operands);
   nb::object plan = nb::borrow(PyDict_GetItem(plans.ptr(), key.ptr()));
@@ -192,6 +205,35 @@ nb::object callWarm(const nb::tuple &signature, const nb::dict &plans,
   if (!operands.launch(*nb::inst_ptr<Image>(item(plan, 1)), sources))
     return nb::not_implemented();
   return gatherResults(item(plan, 4), operands);
+}
+
+/// The slot through which Python called a jitted function, and the attribute
+/// that holds its signature and its plans.
+ternaryfunc callCold = nullptr;
+PyObject *warmName = nullptr;
+
+PyObject *callFunction(PyObject *self, PyObject *args, PyObject *keywords) {
+  try {
+    nb::object warm = nb::getattr(self, warmName);
+    nb::object results = callWarm(item(warm, 0), item(warm, 1), args, keywords);
+    if (!results.is(Py_NotImplemented))
+      return results.release().ptr();
+  } catch (nb::python_error &error) {
+    error.restore();
+    return nullptr;
+  } catch (const std::exception &error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+    return nullptr;
+  }
+  return callCold(self, args, keywords);
+}
+
+/// Makes a call try `callWarm` before the class's `__call__`. That stays in
+/// the class, where `torch.compile` looks for code to trace.
+void interceptCalls(const nb::type_object &type, const nb::str &attribute) {
+  ternaryfunc &slot = reinterpret_cast<PyTypeObject *>(type.ptr())->tp_call;
+  warmName = attribute.inc_ref().ptr();
+  callCold = std::exchange(slot, callFunction);
 }
 
 /// Gives false if it has launched nothing.
@@ -212,6 +254,7 @@ void bindWarmCalls(nb::module_ &module) {
   module.def("constant_key", constantKey);
   module.def("key_of", keyOf);
   module.def("call_warm", callWarm);
+  module.def("intercept_calls", interceptCalls);
   module.def("launch_warm", launchWarm);
 }
 

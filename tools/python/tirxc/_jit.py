@@ -94,14 +94,13 @@ class Function:
         return self._function.__qualname__
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        # A warm call does not come this far; see `intercept_calls` below.
         torch = sys.modules.get("torch")
         if torch is not None and torch.compiler.is_dynamo_compiling():
             from ._dynamo import call
 
             return call(self._handle, *arguments, **keywords)
-        signature, plans = self._warm
-        results = _native.call_warm(signature, plans, arguments, keywords)
-        return self._call_cold(arguments, keywords) if results is NotImplemented else results
+        return self._call_cold(arguments, keywords)
 
     def bind(self, /, *arguments: Any, **keywords: Any) -> Example:
         """The function with example arguments, to explain, check, estimate, tune or export."""
@@ -260,6 +259,9 @@ class Function:
             self._tuned[program.text, call.arguments, variant.kernel.arch] = variant
             self._specializations.clear()
             self._forget_plans(self._warm[0].by_value)
+
+
+_native.intercept_calls(Function, "_warm")
 
 
 @overload

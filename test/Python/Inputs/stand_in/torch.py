@@ -50,7 +50,8 @@ class Tensor:
     __dlpack_c_exchange_api__ = _new_capsule(_table, _TABLE_NAME, None)
     __dlpack__ = __torch_dispatch__ = None
     dtype, layout, device = float32, strided, "cuda"
-    is_cuda, is_meta, is_nested, requires_grad = True, False, False, False
+    is_cuda, is_meta, is_nested = True, False, False
+    requires_grad = property(lambda self: False)
 
     def __init__(self, shape, offset=0):
         self.shape, self.version = shape, 0
