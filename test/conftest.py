@@ -21,6 +21,14 @@ def pytest_sessionstart(session):
         pytest.exit("found no NVIDIA GPU with a working driver", returncode=3)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _spare_other_programs():
+    """What `support.python_environment` has set for this Python is not for its children."""
+    if "libclang_rt.asan" in os.environ.get("LD_PRELOAD", ""):
+        del os.environ["LD_PRELOAD"]
+        os.environ["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"].removesuffix(":detect_leaks=0")
+
+
 def _require_gpu(arch=None):
     if support.gpu_arch() is None:
         pytest.skip("needs a GPU")

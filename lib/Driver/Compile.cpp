@@ -131,7 +131,7 @@ Status Compilation::buildModule(const CompileOptions &options,
   context.loadDialect<TirxDialect, tile::TileDialect>();
   if (StringRef(options.path).ends_with(".mlir"))
     return parseMlir(options);
-  for (const auto &[path, text] : hooks.files)
+  for (const auto &[path, text] : options.files)
     sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(text, path),
                                SMLoc());
   std::vector<eval::Evaluation> evaluations =
@@ -266,6 +266,9 @@ Status Compilation::compile(const CompileOptions &options, const Hooks &hooks) {
 
   if (Status status = buildModule(options, hooks); status != Status::Success)
     return status;
+  if (auto results =
+          module->getBody()->front().getAttrOfType<StringAttr>("tirx.results"))
+    result.results = results.str();
   if (hooks.afterEvaluation && failed(hooks.afterEvaluation(*module)))
     return Status::ProgramFault;
   if (options.emit == Emit::Mlir) {
