@@ -9,31 +9,34 @@ endif()
 cmake_policy(VERSION 3.21)
 include(${CMAKE_CURRENT_LIST_DIR}/tirxTargets.cmake)
 
-# tirx_add_kernel(name source [EMIT cubin|ptx|header] [ENTRY entry] [ARCH arch]
-#                 [DEFINE NAME=VALUE...] [DYNAMIC NAME[%MULTIPLE]...]
-#                 [INCLUDE dir...] [OPTIONS option...])
+# tirx_add_kernel(name source [EMIT cubin|fatbin|ptx|header] [ENTRY entry]
+#                 [ARCH arch...] [DEFINE NAME=VALUE...]
+#                 [DYNAMIC NAME[%MULTIPLE]...] [INCLUDE dir...] [OPTIONS option...])
 #
 # Compiles a kernel, again whenever a source that it imports changes, and sets
 # <name>_FILE to the result. A target that links to `name` is built after it,
 # and can include a header as "<name>.h".
 function(tirx_add_kernel name source)
-  cmake_parse_arguments(PARSE_ARGV 2 ARG "" "EMIT;ENTRY;ARCH"
-                        "DEFINE;DYNAMIC;INCLUDE;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 2 ARG "" "EMIT;ENTRY"
+                        "ARCH;DEFINE;DYNAMIC;INCLUDE;OPTIONS")
   if(DEFINED ARG_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR
             "tirx_add_kernel: unknown arguments: ${ARG_UNPARSED_ARGUMENTS}")
   endif()
-  if(NOT DEFINED ARG_EMIT OR ARG_EMIT STREQUAL "cubin")
+  list(JOIN ARG_ARCH , ARG_ARCH)
+  if(NOT DEFINED ARG_EMIT AND ARG_ARCH MATCHES ",")
+    set(extension fatbin)
+  elseif(NOT DEFINED ARG_EMIT)
     set(extension cubin)
-  elseif(ARG_EMIT STREQUAL "ptx")
-    set(extension ptx)
+  elseif(ARG_EMIT MATCHES "^(cubin|fatbin|ptx)$")
+    set(extension ${ARG_EMIT})
   elseif(ARG_EMIT STREQUAL "header")
     set(extension h)
     string(MAKE_C_IDENTIFIER ${name} prefix)
     list(APPEND ARG_OPTIONS --prefix=${prefix})
   else()
-    message(FATAL_ERROR
-            "tirx_add_kernel: EMIT takes cubin, ptx or header, not ${ARG_EMIT}")
+    message(FATAL_ERROR "tirx_add_kernel: EMIT takes cubin, fatbin, ptx or "
+                        "header, not ${ARG_EMIT}")
   endif()
 
   list(TRANSFORM ARG_ENTRY PREPEND --entry=)

@@ -195,7 +195,7 @@ def gpu_arch() -> str | None:
         ctypes.byref(major), ctypes.byref(minor), 0
     ):
         return None
-    return f"sm_{major.value}{minor.value}a"
+    return f"sm_{major.value}{minor.value}{'a' if major.value >= 9 else ''}"
 
 
 def rounded(values: ArrayLike, dtype: str) -> NDArray[np.float32]:

@@ -41,7 +41,7 @@ typedef enum tirx_status {
 /// Explains the calling thread's latest failure, and lasts until its next.
 TIRX_API const char *tirx_last_error(void);
 
-/// Loads a cubin or a PTX file. This needs neither a GPU nor the driver.
+/// Loads a cubin, a fatbin or PTX. This needs neither a GPU nor the driver.
 TIRX_API tirx_status tirx_load_file(const char *path, tirx_kernel **kernel);
 
 /// The same from memory, which is copied. `manifest` is JSON, or null to use
@@ -66,7 +66,8 @@ typedef struct tirx_parameter {
   size_t alignment;
 } tirx_parameter;
 
-/// What these return lasts as long as the kernel.
+/// What these return lasts as long as the kernel. For a fatbin, `tirx_arch`
+/// lists the targets, and `tirx_manifest` is that of the first.
 TIRX_API const tirx_parameter *tirx_parameters(const tirx_kernel *kernel,
                                                size_t *count);
 TIRX_API const char *tirx_arch(const tirx_kernel *kernel);

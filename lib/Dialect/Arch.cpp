@@ -29,15 +29,16 @@ static constexpr auto consumer =
     sinceHopper(StringLiteral("fp4"), StringLiteral("scaled_mma"), int8);
 
 static constexpr int64_t consumerSharedBytes = 99 << 10;
+/// A GPU takes the first target that it runs, so a family's newest leads.
 static constexpr std::array<Arch, 8> archs = {{
     {"sm_100a", "Blackwell", blackwell, /*tmemColumns=*/512},
     {"sm_103a", "Blackwell", ArrayRef(blackwell.data(), blackwell.size() - 1),
      /*tmemColumns=*/512},
     {"sm_90a", "Hopper", hopper, /*tmemColumns=*/0},
+    {"sm_89", "Ada", ada, /*tmemColumns=*/0, consumerSharedBytes},
+    {"sm_86", "Ampere", ampere, /*tmemColumns=*/0, consumerSharedBytes},
     {"sm_80", "Ampere", ampere, /*tmemColumns=*/0,
      /*sharedBytesPerCta=*/163 << 10},
-    {"sm_86", "Ampere", ampere, /*tmemColumns=*/0, consumerSharedBytes},
-    {"sm_89", "Ada", ada, /*tmemColumns=*/0, consumerSharedBytes},
     {"sm_120a", "consumer Blackwell", consumer, /*tmemColumns=*/0,
      consumerSharedBytes},
     {"sm_121a", "consumer Blackwell", consumer, /*tmemColumns=*/0,

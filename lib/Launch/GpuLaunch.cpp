@@ -24,14 +24,22 @@ std::vector<cuda::Gpu> listGpus() {
   return gpus;
 }
 
-/// Returns the first GPU that runs one of `archs`, and that architecture.
-std::pair<cuda::Gpu, std::string> findGpu(const std::vector<std::string> &archs,
-                                          bool isCubin) {
+struct Code {
+  std::string arch;
+  bool isCubin;
+};
+
+/// Returns the first GPU that runs one of `codes`, and that one's position.
+std::pair<cuda::Gpu, size_t> findGpu(const std::vector<Code> &codes) {
   std::vector<cuda::Gpu> gpus = listGpus();
   for (const cuda::Gpu &gpu : gpus)
-    for (const std::string &arch : archs)
-      if (gpu.canRun(arch, isCubin))
-        return {gpu, arch};
+    for (size_t i = 0; i < codes.size(); ++i)
+      if (gpu.canRun(codes[i].arch, codes[i].isCubin))
+        return {gpu, i};
+  std::vector<std::string> archs;
+  for (const Code &code : codes)
+    if (std::ranges::count(archs, code.arch) == 0)
+      archs.push_back(code.arch);
   runtime::fail(TIRX_ERROR_DEVICE, "no GPU here runs ",
                 manifest::commaSeparated(archs, std::identity()), "; there is ",
                 gpus.empty() ? "none"
@@ -39,26 +47,43 @@ std::pair<cuda::Gpu, std::string> findGpu(const std::vector<std::string> &archs,
                                    gpus, std::mem_fn(&cuda::Gpu::description)));
 }
 
+/// A target that the user names may be older than the GPU, which then takes
+/// its PTX.
+std::pair<cuda::Gpu, Code> findGpuForSource(const KernelOptions &kernel,
+                                            bool mayBePtx) {
+  std::vector<Code> codes;
+  for (const std::string &arch :
+       kernel.arch ? std::vector{*kernel.arch} : driver::supportedArchs())
+    codes.push_back({arch, /*isCubin=*/true});
+  if (kernel.arch && mayBePtx)
+    codes.push_back({*kernel.arch, /*isCubin=*/false});
+  auto [gpu, index] = findGpu(codes);
+  return {gpu, codes[index]};
+}
+
 } // namespace
 
 std::pair<cuda::Gpu, std::string> findGpuFor(const KernelOptions &kernel) {
-  return findGpu(kernel.arch ? std::vector{*kernel.arch}
-                             : driver::supportedArchs(),
-                 /*isCubin=*/true);
+  auto [gpu, code] = findGpuForSource(kernel, /*mayBePtx=*/false);
+  return {gpu, code.arch};
 }
 
 GpuProgram loadForGpu(const KernelOptions &kernel) {
   if (isCompiled(kernel)) {
-    Program program = loadProgram(kernel, driver::Emit::Cubin);
-    cuda::Gpu gpu =
-        findGpu({program.manifest.arch}, manifest::isCubin(program.image))
-            .first;
-    return {gpu, std::move(program)};
+    std::vector<Program> programs = readPrograms(kernel);
+    std::vector<Code> codes;
+    codes.reserve(programs.size());
+    for (const Program &program : programs)
+      codes.push_back(
+          {program.manifest.arch, manifest::isCubin(program.image)});
+    auto [gpu, index] = findGpu(codes);
+    return {gpu, std::move(programs[index])};
   }
-  auto [gpu, arch] = findGpuFor(kernel);
+  auto [gpu, code] = findGpuForSource(kernel, /*mayBePtx=*/true);
   KernelOptions targeted = kernel;
-  targeted.arch = arch;
-  return {gpu, loadProgram(targeted, driver::Emit::Cubin)};
+  targeted.arch = code.arch;
+  return {gpu, loadProgram(targeted, code.isCubin ? driver::Emit::Cubin
+                                                  : driver::Emit::Ptx)};
 }
 
 DeviceMemory::DeviceMemory(size_t bytes) {

@@ -1,6 +1,7 @@
 //===- Program.cpp - A kernel that is ready to launch ---------------------===//
 
 #include "tirx/Launch/Program.h"
+#include "tirx/Manifest/Fatbin.h"
 
 #include "tirx/Launch/Files.h"
 #include "tirx/Launch/Tuning.h"
@@ -14,24 +15,6 @@ namespace {
 
 std::string directoryOf(const KernelOptions &kernel) {
   return std::filesystem::path(kernel.source.path).parent_path();
-}
-
-Program readProgram(const KernelOptions &kernel) {
-  const std::string &path = kernel.source.path;
-  if (kernel.sourceOnlyOption)
-    stop(Status::WrongUsage, "`", *kernel.sourceOnlyOption,
-         "` needs a source file, but `", path, "` is already compiled");
-  Program program{runtime::readFile(path), {}, path, directoryOf(kernel)};
-  program.manifest =
-      kernel.manifestPath
-          ? valueOrStop(
-                manifest::fromJson(runtime::readFile(*kernel.manifestPath)),
-                *kernel.manifestPath + ": ")
-          : valueOrStop(manifest::extract(program.image), path + ": ");
-  if (kernel.arch && *kernel.arch != program.manifest.arch)
-    stop(Status::WrongUsage, "`--arch` asks for ", *kernel.arch, ", but `",
-         path, "` was compiled for ", program.manifest.arch);
-  return program;
 }
 
 void followTuning(const std::string &path, driver::CompileOptions &options) {
@@ -55,7 +38,34 @@ driver::CompileResult reported(driver::CompileResult result) {
 
 bool isCompiled(const KernelOptions &kernel) {
   const std::string &path = kernel.source.path;
-  return path.ends_with(".ptx") || path.ends_with(".cubin");
+  return path.ends_with(".ptx") || path.ends_with(".cubin") ||
+         path.ends_with(".fatbin");
+}
+
+std::vector<Program> readPrograms(const KernelOptions &kernel) {
+  const std::string &path = kernel.source.path;
+  if (kernel.sourceOnlyOption)
+    stop(Status::WrongUsage, "`", *kernel.sourceOnlyOption,
+         "` needs a source file, but `", path, "` is already compiled");
+  std::string file = runtime::readFile(path);
+  std::vector<manifest::Image> images;
+  if (!kernel.manifestPath)
+    images = valueOrStop(manifest::readImages(file), path + ": ");
+  else if (manifest::isFatbin(file))
+    stop(Status::WrongUsage, "`", path,
+         "` has a manifest for each target, and takes no `--manifest`");
+  else
+    images.push_back({file, valueOrStop(manifest::fromJson(runtime::readFile(
+                                            *kernel.manifestPath)),
+                                        *kernel.manifestPath + ": ")});
+  std::vector<Program> programs;
+  for (const auto &[bytes, described] : images)
+    if (!kernel.arch || *kernel.arch == described.arch)
+      programs.push_back({bytes, described, path, directoryOf(kernel)});
+  if (programs.empty())
+    stop(Status::WrongUsage, "`--arch` asks for ", kernel.arch.value_or(""),
+         ", but `", path, "` was compiled for ", listArchs(images));
+  return programs;
 }
 
 driver::CompileResult compileSource(const KernelOptions &kernel,
@@ -65,6 +75,9 @@ driver::CompileResult compileSource(const KernelOptions &kernel,
          "`--manifest` goes with a .ptx or .cubin file, not with a source");
   driver::CompileOptions options = kernel.source;
   options.arch = kernel.arch.value_or(options.arch);
+  if (options.arch.find(',') != std::string::npos)
+    stop(Status::WrongUsage,
+         "`--arch` takes several targets only to write a fatbin or a header");
   options.emit = emit;
   if (kernel.tuningPath)
     followTuning(*kernel.tuningPath, options);
@@ -87,8 +100,11 @@ std::string assemble(const Program &program, bool lacksManifest) {
 }
 
 Program loadProgram(const KernelOptions &kernel, driver::Emit emit) {
-  if (isCompiled(kernel))
-    return readProgram(kernel);
+  if (isCompiled(kernel)) {
+    // A fatbin's PTX comes last.
+    std::vector<Program> programs = readPrograms(kernel);
+    return emit == driver::Emit::Ptx ? programs.back() : programs.front();
+  }
   std::string image = compileSource(kernel, emit).output;
   manifest::Manifest manifest = valueOrStop(manifest::extract(image));
   return {std::move(image), std::move(manifest), "<ptx>", directoryOf(kernel)};

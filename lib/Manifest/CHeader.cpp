@@ -1,6 +1,7 @@
 //===- CHeader.cpp - A kernel as a self-contained C header ----------------===//
 
 #include "tirx/Manifest/CHeader.h"
+#include "tirx/Manifest/Embed.h"
 
 #include "CSpelling.h"
 #include "Overlap.h"
@@ -37,7 +38,9 @@ static inline @_result @_make_result(CUresult code, const char *message) {
   result.message = message;
   return result;
 }
+)";
 
+constexpr std::string_view macros = R"(
 #define @_REQUIRE(condition, message) \
   do { \
     const int holds = !!(condition); \
@@ -75,12 +78,33 @@ static inline @_result @_load(@_kernel *kernel) {
 }
 )";
 
+constexpr std::string_view findCapability = R"(
+static inline @_result @_load(@_kernel *kernel) {
+  CUdevice device;
+  int capability, minor;
+  memset(kernel, 0, sizeof *kernel);
+  if (cuCtxGetDevice(&device) ||
+      cuDeviceGetAttribute(&capability, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) ||
+      cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device))
+    return @_make_result(CUDA_ERROR_INVALID_CONTEXT, "no CUDA context is current in this thread");
+  capability = capability * 10 + minor;
+)";
+
+std::string withPrefix(std::string_view text, std::string_view prefix) {
+  std::string result;
+  for (char character : text)
+    result += character == '@' ? prefix : std::string_view(&character, 1);
+  return result;
+}
+
 class HeaderWriter {
 public:
   explicit HeaderWriter(const Manifest &manifest)
       : manifest(manifest), speller(manifest) {}
 
   std::string write(std::string_view image);
+  /// A header for each image, and functions that pick one.
+  std::string write(const std::vector<Image> &images);
 
 private:
   template <typename... Pieces> void line(const Pieces &...pieces) {
@@ -122,6 +146,7 @@ private:
 std::string HeaderWriter::write(std::string_view image) {
   writeSummary();
   text += prologue;
+  text += macros;
   text += cArithmetic();
   text += views;
   line("\nstatic const uint64_t @_image[] = {", cWords(image), "};");
@@ -132,6 +157,45 @@ std::string HeaderWriter::write(std::string_view image) {
     writeVariant(i);
   writeLauncher();
   line("\n#undef @_REQUIRE\n#undef @_TRY\n#endif");
+  return text;
+}
+
+std::string HeaderWriter::write(const std::vector<Image> &images) {
+  writeSummary();
+  text += prologue;
+  std::string members, loads, unloads, launches;
+  for (int number = 1; const auto &[bytes, described] : images) {
+    std::string member = concat("image", number);
+    std::string prefix = "@_" + member;
+    text += withPrefix(HeaderWriter(described).write(bytes), prefix);
+    Capabilities capabilities(described.arch, isCubin(bytes));
+    std::string own = "&kernel->" + member;
+    auto forward = [&](std::string_view function, std::string_view rest) {
+      return concat("    const ", prefix, "_result result = ", prefix, function,
+                    "(", own, rest, ");\n");
+    };
+    std::string_view finish =
+        "    return @_make_result(result.code, result.message);\n  }\n";
+    members += concat("  ", prefix, "_kernel ", member, ";\n");
+    loads += concat("  if (capability >= ", capabilities.least,
+                    " && capability <= ", capabilities.most, ") {\n",
+                    forward("_load", ""), finish);
+    unloads += concat("  ", prefix, "_unload(", own, ");\n");
+    launches += concat(
+        "  if (kernel && kernel->", member, ".module) {\n",
+        forward("_launch", speller.arguments().substr(sizeof "kernel" - 1)),
+        finish);
+    ++number;
+  }
+  line("\ntypedef struct @_kernel {\n", members, "} @_kernel;\n");
+  line("static inline void @_unload(@_kernel *kernel) {\n", unloads, "}");
+  line(findCapability, loads,
+       "  return @_make_result(CUDA_ERROR_NO_BINARY_FOR_GPU, ",
+       cString("this GPU runs none of " + listArchs(images)), ");\n}\n");
+  line("static inline @_result @_launch(", speller.signature(), ") {\n",
+       launches,
+       "  return @_make_result(CUDA_ERROR_INVALID_VALUE, \"the kernel is not "
+       "loaded\");\n}\n#endif");
   return text;
 }
 
@@ -165,7 +229,7 @@ void HeaderWriter::writeLoader(std::string_view image) {
        "functions[",
        manifest.variants.size(), "];\n  int sm_count;\n} @_kernel;\n");
   line("static inline @_result @_load_module(@_kernel *kernel) {\n"
-       "  CUdevice device;\n  int static_bytes, version;");
+       "  CUdevice device;\n  int most_bytes, static_bytes, version;");
   attempt("cuDriverGetVersion(&version)", "cannot ask the driver's version");
   attempt(concat("version < ", neededDriverVersion(image),
                  " ? CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER : CUDA_SUCCESS"),
@@ -175,6 +239,9 @@ void HeaderWriter::writeLoader(std::string_view image) {
   attempt("cuDeviceGetAttribute(&kernel->sm_count, "
           "CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device)",
           "cannot count the SMs");
+  attempt("cuDeviceGetAttribute(&most_bytes, "
+          "CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device)",
+          "cannot ask the size of shared memory");
   attempt("cuModuleLoadData(&kernel->module, @_image)",
           "cannot load the kernel, which was compiled for " + manifest.arch);
   for (size_t i = 0; i < manifest.variants.size(); ++i) {
@@ -193,10 +260,9 @@ void HeaderWriter::writeLoader(std::string_view image) {
                    "CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, ",
                    function, ")"),
             message);
-    set("MAX_DYNAMIC_SHARED_SIZE_BYTES",
-        variant.sharedBytes.isConstant()
-            ? concat(variant.sharedBytes.value)
-            : concat(maxSharedBytes, " - static_bytes"));
+    set("MAX_DYNAMIC_SHARED_SIZE_BYTES", variant.sharedBytes.isConstant()
+                                             ? concat(variant.sharedBytes.value)
+                                             : "most_bytes - static_bytes");
     if (variant.cluster != Variant().cluster)
       set("NON_PORTABLE_CLUSTER_SIZE_ALLOWED", "1");
   }
@@ -519,14 +585,14 @@ void HeaderWriter::writeValue(const KernelArgument &argument,
 
 } // namespace
 
-Result<std::string> toCHeader(const Manifest &manifest, std::string_view image,
+Result<std::string> toCHeader(const std::vector<Image> &images,
                               std::string_view prefix) {
   if (!isCIdentifier(prefix))
     return argumentError("names in C cannot start with `", prefix, "`");
-  std::string header;
-  for (char character : HeaderWriter(manifest).write(image))
-    header += character == '@' ? prefix : std::string_view(&character, 1);
-  return header;
+  HeaderWriter writer(images[0].manifest);
+  return withPrefix(images.size() == 1 ? writer.write(images[0].bytes)
+                                       : writer.write(images),
+                    prefix);
 }
 
 } // namespace tirx::manifest

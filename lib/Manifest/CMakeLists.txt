@@ -1,7 +1,7 @@
 find_package(nlohmann_json 3 REQUIRED)
 tirx_add_library(TirxManifest SOURCES Arguments.cpp CHeader.cpp CSpelling.cpp
-                 Cubin.cpp DriverVersion.cpp DType.cpp Embed.cpp Expr.cpp Json.cpp
-                 LaunchPlan.cpp Manifest.cpp Overlap.cpp TensorMap.cpp Verify.cpp)
+                 Cubin.cpp DriverVersion.cpp DType.cpp Embed.cpp Expr.cpp Fatbin.cpp
+                 Json.cpp LaunchPlan.cpp Manifest.cpp Overlap.cpp TensorMap.cpp Verify.cpp)
 target_link_libraries(TirxManifest
                       PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 

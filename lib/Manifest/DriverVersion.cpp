@@ -10,20 +10,26 @@
 
 namespace tirx::manifest {
 
-/// The driver compiles PTX, so it must know that very version.
-static int neededForPtx(std::string_view ptx) {
+std::pair<int, int> findPtxVersion(std::string_view ptx) {
   constexpr std::string_view directive = ".version ";
   size_t at =
       ptx.starts_with(directive) ? 0 : ptx.find(concat("\n", directive));
   if (at == std::string_view::npos)
-    return 0;
+    return {};
   std::string_view number = ptx.substr(ptx.find(' ', at) + 1, 3);
   if (number.size() < 3 || number[1] != '.' ||
       !std::isdigit(static_cast<unsigned char>(number[0])) ||
       !std::isdigit(static_cast<unsigned char>(number[2])))
+    return {};
+  return {number[0] - '0', number[2] - '0'};
+}
+
+/// The driver compiles PTX, so it must know that very version.
+static int neededForPtx(std::string_view ptx) {
+  auto [major, minor] = findPtxVersion(ptx);
+  if (!major)
     return 0;
-  int major = number[0] - '0' + 4;
-  int minor = number[2] - '0';
+  major += 4;
   // CUDA 12.5 and 12.6 share PTX 8.5.
   return (major * 1000) + ((minor + (major == 12 && minor > 5)) * 10);
 }

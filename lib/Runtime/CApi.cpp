@@ -1,6 +1,6 @@
 //===- CApi.cpp - The functions of tirxrt.h -------------------------------===//
 
-#include "Kernel.h"
+#include "KernelFile.h"
 #include "tirx/Manifest/Arguments.h"
 #include "tirx/Runtime/ReadFile.h"
 #include "tirx/tirxrt.h"
@@ -8,29 +8,37 @@
 using namespace tirx;
 using namespace tirx::runtime;
 
-/// A Kernel, and the storage for what the C API tells about it.
+/// A KernelFile, and the storage for what the C API tells about it.
 struct tirx_kernel {
-  tirx_kernel(std::string image, const char *manifestJson);
+  tirx_kernel(std::string_view image, const char *manifestJson);
 
-  Kernel kernel;
+  KernelFile file;
   std::string json;
   std::vector<std::vector<int64_t>> shapes;
   std::vector<tirx_parameter> parameters;
 };
 
-tirx_kernel::tirx_kernel(std::string image, const char *manifestJson)
-    : kernel(std::move(image), manifestJson),
-      json(toJson(kernel.getManifest())) {
-  for (const manifest::Parameter &parameter : kernel.getManifest().parameters) {
+tirx_kernel::tirx_kernel(std::string_view image, const char *manifestJson)
+    : file(image, manifestJson) {
+  const manifest::Manifest &first = file.getKernels()[0].getManifest();
+  json = toJson(first);
+  for (const manifest::Parameter &parameter : first.parameters) {
     std::vector<int64_t> &shape = shapes.emplace_back();
     for (const manifest::Expr &extent : parameter.shape)
       shape.push_back(extent.isConstant() ? extent.value : -1);
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a literal.
     const char *dtype = nameOf(parameter.dtype).data();
     parameters.push_back({parameter.name.c_str(), dtype, parameter.isBuffer(),
-                          parameter.written, shape.size(), shape.data(),
-                          static_cast<size_t>(requiredAlignment(parameter))});
+                          /*is_written=*/0, shape.size(), shape.data()});
   }
+  for (const Kernel &kernel : file.getKernels())
+    for (auto told = parameters.begin(); const manifest::Parameter &parameter :
+                                         kernel.getManifest().parameters) {
+      told->is_written |= parameter.written;
+      told->alignment =
+          std::max<size_t>(told->alignment, requiredAlignment(parameter));
+      ++told;
+    }
 }
 
 namespace {
@@ -93,7 +101,7 @@ const tirx_parameter *tirx_parameters(const tirx_kernel *kernel,
 }
 
 const char *tirx_arch(const tirx_kernel *kernel) {
-  return kernel ? kernel->kernel.getManifest().arch.c_str() : nullptr;
+  return kernel ? kernel->file.getArchs().c_str() : nullptr;
 }
 
 const char *tirx_manifest(const tirx_kernel *kernel) {
@@ -111,6 +119,6 @@ tirx_status tirx_launch_with(tirx_kernel *kernel, const tirx_arg *args,
   return guarded([&] {
     requireNonNull(kernel, "kernel");
     requireNonNull(options, "options");
-    kernel->kernel.launch(Call(args, count, *options));
+    kernel->file.launch(Call(args, count, *options));
   });
 }

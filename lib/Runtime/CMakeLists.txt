@@ -1,6 +1,6 @@
 find_path(TIRX_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 tirx_add_library(TirxRuntime SOURCES Call.cpp CApi.cpp CudaDriver.cpp Kernel.cpp
-                 PreparedLaunch.cpp ReadFile.cpp Scratch.cpp
+                 KernelFile.cpp PreparedLaunch.cpp ReadFile.cpp Scratch.cpp
                  LINK TirxManifest ${CMAKE_DL_LIBS})
 target_include_directories(TirxRuntime SYSTEM PRIVATE ${TIRX_DLPACK_INCLUDE_DIR})
 target_compile_options(TirxRuntime PRIVATE -O2)

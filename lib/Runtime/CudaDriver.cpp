@@ -2,7 +2,8 @@
 
 #include "tirx/Runtime/CudaDriver.h"
 
-#include <charconv>
+#include "tirx/Manifest/Fatbin.h"
+
 #include <dlfcn.h>
 #include <map>
 #include <mutex>
@@ -20,7 +21,7 @@ void resolve(void *library, const char *symbol,
       reinterpret_cast<Result (*)(Parameters...)>(dlsym(library, symbol));
   if (!function.unchecked)
     fail(TIRX_ERROR_NO_DRIVER, "the CUDA driver is too old: it lacks ", symbol,
-         "; update it to one for CUDA 13.0 or later (driver 580 or later)");
+         "; update it to one for CUDA 12.8 or later (driver 570 or later)");
 }
 
 Driver open() {
@@ -92,14 +93,7 @@ std::string Gpu::description() const {
 }
 
 bool Gpu::canRun(std::string_view target, bool isCubin) const {
-  target.remove_prefix(std::min(target.size(), sizeof "sm_" - 1));
-  int wanted = 0;
-  std::from_chars(target.begin(), target.end(), wanted);
-  int own = (major * 10) + minor;
-  if (target.ends_with('a'))
-    return own == wanted;
-  bool needsSameFamily = isCubin || target.ends_with('f');
-  return own >= wanted && (!needsSameFamily || major == wanted / 10);
+  return manifest::Capabilities(target, isCubin).contains((major * 10) + minor);
 }
 
 PrimaryContextScope::PrimaryContextScope(Device device) {

@@ -2,7 +2,6 @@
 
 #include "Kernel.h"
 
-#include "tirx/Manifest/Cubin.h"
 #include "tirx/Manifest/DriverVersion.h"
 #include "tirx/Manifest/Embed.h"
 
@@ -28,15 +27,6 @@ private:
   int mode = cuda::captureRelaxed;
 };
 
-manifest::Manifest readManifest(std::string_view image, const char *json) {
-  if (!json)
-    return valueOrFail(manifest::extract(image));
-  if (manifest::isCubin(image))
-    if (std::optional<manifest::Error> error = manifest::checkCubin(image))
-      fail(TIRX_ERROR_IMAGE, error->message);
-  return valueOrFail(manifest::fromJson(json));
-}
-
 std::vector<size_t> parameterSizes(cuda::Handle function) {
   const auto &query = cuda::driver().funcGetParamInfo;
   std::vector<size_t> sizes;
@@ -52,22 +42,15 @@ std::vector<size_t> parameterSizes(cuda::Handle function) {
   }
 }
 
-/// The GPU whose primary context the launch needs, unless the current one does.
-std::optional<cuda::Device> deviceToFollow(const Call &call) {
-  cuda::Device current = 0;
-  bool hasContext =
-      cuda::driver().ctxGetDevice.unchecked(&current) == cuda::success;
-  std::optional<cuda::Device> device = call.tensorDevice();
-  if (hasContext)
-    return device == current ? std::nullopt : device;
-  // Every GPU reaches managed memory.
-  return device.value_or(0);
-}
-
 } // namespace
 
-Kernel::Kernel(std::string bytes, const char *manifestJson)
-    : image(std::move(bytes)), manifest(readManifest(image, manifestJson)) {}
+Kernel::Kernel(manifest::Image compiled)
+    : image(std::move(compiled.bytes)), manifest(std::move(compiled.manifest)) {
+}
+
+bool Kernel::runsOn(const cuda::Gpu &gpu) const {
+  return gpu.canRun(manifest.arch, manifest::isCubin(image));
+}
 
 size_t Kernel::KeyHash::operator()(const LaunchKey &key) const {
   // The products do not wait for each other.
@@ -78,14 +61,6 @@ size_t Kernel::KeyHash::operator()(const LaunchKey &key) const {
 }
 
 void Kernel::launch(const Call &call) {
-  std::optional<cuda::PrimaryContextScope> scope;
-  if (call.options.flags & TIRX_FOLLOW_TENSORS)
-    if (std::optional<cuda::Device> device = deviceToFollow(call))
-      scope.emplace(*device);
-  launchInCurrentContext(call);
-}
-
-void Kernel::launchInCurrentContext(const Call &call) {
   std::unique_lock lock(mutex);
   Context &context = currentContext();
   std::shared_ptr<const Phases> prepared = prepare(context, call, {});
@@ -122,7 +97,7 @@ Kernel::Context &Kernel::currentContext() {
   cuda::Device device = 0;
   driver.ctxGetDevice(&device);
   cuda::Gpu gpu(device);
-  if (!gpu.canRun(manifest.arch, manifest::isCubin(image)))
+  if (!runsOn(gpu))
     fail(TIRX_ERROR_DEVICE, "the kernel was compiled for ", manifest.arch,
          ", which ", gpu.description(), " cannot run");
   return contexts
@@ -164,6 +139,11 @@ cuda::Handle Kernel::functionFor(Context &context,
   if (!entry.function)
     entry.function = loadFunction(manifest.variants[plan.variant]);
   if (plan.sharedBytes > entry.sharedBytes) {
+    if (uint32_t most = context.gpu.attribute(cuda::deviceMaxSharedBytes);
+        plan.sharedBytes > most)
+      fail(TIRX_ERROR_DEVICE, "the kernel was compiled for ", manifest.arch,
+           " and needs ", plan.sharedBytes, " bytes of shared memory, but ",
+           context.gpu.description(), " has ", most);
     driver.funcSetAttribute(entry.function, cuda::functionMaxDynamicShared,
                             static_cast<int>(plan.sharedBytes));
     entry.sharedBytes = plan.sharedBytes;

@@ -6,6 +6,7 @@
 #include "Call.h"
 #include "PreparedLaunch.h"
 #include "Scratch.h"
+#include "tirx/Manifest/Fatbin.h"
 
 #include <list>
 #include <map>
@@ -17,11 +18,12 @@ namespace tirx::runtime {
 
 class Kernel {
 public:
-  /// `manifestJson` is null to use the embedded manifest.
-  Kernel(std::string image, const char *manifestJson);
+  explicit Kernel(manifest::Image compiled);
 
   const manifest::Manifest &getManifest() const { return manifest; }
+  bool runsOn(const cuda::Gpu &gpu) const;
 
+  /// Launches in the current context.
   void launch(const Call &call);
 
 private:
@@ -49,8 +51,6 @@ private:
     std::unordered_map<LaunchKey, std::shared_ptr<const Phases>, KeyHash>
         launches;
   };
-
-  void launchInCurrentContext(const Call &call);
 
   // These need the mutex.
   Context &currentContext();

@@ -33,5 +33,5 @@ void tirx::fuzz(std::string_view input) {
   assert(again && toJson(*again) == toJson(*manifest));
   for (int64_t value : {int64_t(0), int64_t(256), int64_t(1) << 62})
     planWith(*manifest, value);
-  (void)toCHeader(*manifest, "image", "kernel");
+  (void)toCHeader({{"image", *manifest}}, "kernel");
 }

@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import os
 import subprocess
 import sys
 
@@ -301,6 +300,6 @@ def test_smollm2(transformers):
 @pytest.mark.slow
 def test_command(transformers):
     command = [sys.executable, FOLDER / "generate.py", SMOL, "What is the capital of France?"]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = support.python_environment() | {"PYTHONPATH": os.pathsep.join(sys.path)}
     result = subprocess.run([*command, "--tokens=2"], env=environment, capture_output=True)
     assert result.stdout == b"The capital\n", result.stderr

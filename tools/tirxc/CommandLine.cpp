@@ -20,6 +20,17 @@ constexpr const char *sourceGroup = "Kernel";
 
 const CLI::Range positive(1, INT32_MAX, "N");
 
+/// Checks each item of a list with commas.
+CLI::Validator eachOf(const CLI::Validator &validator) {
+  auto check = [validator](const std::string &list) {
+    for (const std::string &item : CLI::detail::split(list, ','))
+      if (std::string fault = validator(item); !fault.empty())
+        return fault;
+    return std::string();
+  };
+  return {check, validator.get_description()};
+}
+
 CLI::Option *addRepeatable(CLI::App &app, const std::string &name,
                            std::function<void(const std::string &)> add,
                            const std::string &help) {
@@ -66,11 +77,12 @@ void addDynamicExtent(const std::string &text,
 void addOptions(CLI::App &app, KernelOptions &kernel) {
   driver::CompileOptions &source = kernel.source;
   app.add_option("FILE", source.path,
-                 "A .tirx source, or a compiled .ptx or .cubin")
+                 "A .tirx source, or a compiled .ptx, .cubin or .fatbin")
       ->required();
   app.add_option("--arch", kernel.arch,
-                 "The GPU to compile for; by default sm_100a")
-      ->check(CLI::IsMember(driver::supportedArchs()));
+                 "The GPU to compile for, or a list for a fatbin; by default "
+                 "sm_100a")
+      ->check(eachOf(CLI::IsMember(driver::supportedArchs())));
   app.add_option("--manifest", kernel.manifestPath,
                  "How to launch a .ptx or .cubin from another compiler")
       ->type_name("FILE.json");
@@ -154,7 +166,7 @@ void addOptions(CLI::App &app, CompileCommand &command) {
   app.set_version_flag("--version", "tirxc " TIRX_VERSION);
   addOptions(app, command.kernel);
   app.add_option("--emit", command.emit,
-                 "cubin, ptx, llvm, mlir, ast, manifest or header");
+                 "cubin, fatbin, ptx, llvm, mlir, ast, manifest or header");
   app.add_option("-o", command.output, "The output file, or - for stdout")
       ->type_name("OUT");
   app.add_option("--depfile", command.depfile,

@@ -7,12 +7,13 @@
 #include "tirx/Launch/Program.h"
 #include "tirx/Manifest/CHeader.h"
 #include "tirx/Manifest/Cubin.h"
-#include "tirx/Manifest/Embed.h"
 
 #include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <malloc.h>
+#include <ranges>
+#include <set>
 #include <unistd.h>
 
 using namespace tirx::launch;
@@ -30,6 +31,7 @@ struct Format {
 
 constexpr auto formats = std::to_array<Format>({
     {"cubin", ".cubin", Emit::Cubin},
+    {"fatbin", ".fatbin", Emit::Cubin},
     {"ptx", ".ptx", Emit::Ptx},
     {"llvm", ".ll", Emit::Llvm},
     {"mlir", ".mlir", Emit::Mlir},
@@ -38,11 +40,21 @@ constexpr auto formats = std::to_array<Format>({
     {"header", ".h", Emit::Cubin},
 });
 
+/// Those that `--arch` lists, each once.
+std::set<std::string> listedArchs(const KernelOptions &kernel) {
+  std::set<std::string> archs;
+  std::string list = kernel.arch.value_or(kernel.source.arch);
+  for (auto item : std::views::split(list, ','))
+    if (!item.empty())
+      archs.emplace(item.begin(), item.end());
+  return archs;
+}
+
 Format chooseFormat(const CompileCommand &command) {
   std::string extension =
       std::filesystem::path(command.output.value_or("")).extension();
   if (!command.emit && extension.empty())
-    return formats[0];
+    return formats[listedArchs(command.kernel).size() > 1 ? 1 : 0];
   for (const Format &format : formats)
     if (command.emit ? *command.emit == format.name
                      : extension == format.extension)
@@ -57,28 +69,56 @@ Format chooseFormat(const CompileCommand &command) {
 }
 
 std::string chooseOutput(const CompileCommand &command, const Format &format) {
-  bool isBinary = format.name == "cubin";
+  bool isBinary = format.name == "cubin" || format.name == "fatbin";
   std::filesystem::path source = command.kernel.source.path;
   std::string output = command.output.value_or(
       isBinary ? source.filename().replace_extension(format.extension) : "-");
   if (output.empty())
     stop(Status::WrongUsage, "`-o` needs the name of a file");
   if (output == "-" && isBinary && ::isatty(STDOUT_FILENO))
-    stop(Status::WrongUsage, "a cubin cannot be shown on a terminal");
+    stop(Status::WrongUsage, "a ", format.name,
+         " cannot be shown on a terminal");
   if (output == "-" && command.depfile)
     stop(Status::WrongUsage, "`--depfile` needs `-o` with the name of a file");
   return output;
 }
 
 std::string makeHeader(const CompileCommand &command,
-                       const manifest::Manifest &manifest,
-                       std::string_view image) {
+                       const std::vector<manifest::Image> &images) {
   manifest::Result<std::string> header =
-      toCHeader(manifest, image, command.prefix.value_or(manifest.name));
+      toCHeader(images, command.prefix.value_or(images[0].manifest.name));
   if (!header)
     stop(Status::WrongUsage, header.error().message,
          "; choose another with `--prefix`");
   return *header;
+}
+
+/// A cubin for each target. The newest target that later GPUs can run is there
+/// as PTX too.
+driver::CompileResult compileFatbin(KernelOptions kernel) {
+  driver::CompileResult all;
+  std::vector<std::string> images;
+  auto add = [&](const std::string &arch, Emit stage) {
+    kernel.arch = arch;
+    driver::CompileResult result = compileSource(kernel, stage);
+    images.push_back(std::move(result.output));
+    for (auto list : {&driver::CompileResult::dependencies,
+                      &driver::CompileResult::probedPaths,
+                      &driver::CompileResult::variablesRead})
+      for (const std::string &item : result.*list)
+        if (std::ranges::count(all.*list, item) == 0)
+          (all.*list).push_back(item);
+  };
+  std::optional<std::string> portable;
+  for (const std::string &arch : listedArchs(kernel)) {
+    add(arch, Emit::Cubin);
+    if (!arch.ends_with('a'))
+      portable = arch;
+  }
+  if (portable)
+    add(*portable, Emit::Ptx);
+  all.output = valueOrStop(manifest::makeFatbin(images));
+  return all;
 }
 
 driver::CompileResult fromSource(const CompileCommand &command,
@@ -88,19 +128,31 @@ driver::CompileResult fromSource(const CompileCommand &command,
   ::mallopt(M_ARENA_MAX, 1);
   KernelOptions kernel = command.kernel;
   kernel.compiler = driver::compileAndLeak;
-  driver::CompileResult result = compileSource(kernel, format.stage);
+  bool isHeader = format.name == "header";
+  driver::CompileResult result =
+      format.name == "fatbin" || (isHeader && listedArchs(kernel).size() > 1)
+          ? compileFatbin(kernel)
+          : compileSource(kernel, format.stage);
   if (format.name == "cubin")
     result.output = manifest::seal(std::move(result.output));
-  if (format.name == "header")
-    result.output = makeHeader(
-        command, valueOrStop(manifest::extract(result.output)), result.output);
+  if (isHeader)
+    result.output =
+        makeHeader(command, valueOrStop(manifest::readImages(result.output)));
   return result;
+}
+
+std::vector<manifest::Image> readImages(const KernelOptions &kernel) {
+  std::vector<manifest::Image> images;
+  for (Program &program : readPrograms(kernel))
+    images.push_back({std::move(program.image), std::move(program.manifest)});
+  return images;
 }
 
 driver::CompileResult fromCompiled(const CompileCommand &command,
                                    const Format &format) {
   const KernelOptions &kernel = command.kernel;
-  if (format.stage != Emit::Manifest && format.stage != Emit::Cubin)
+  if (format.name == "fatbin" ||
+      (format.stage != Emit::Manifest && format.stage != Emit::Cubin))
     stop(Status::WrongUsage, "`", kernel.source.path,
          "` is already compiled, so `--emit` can only be cubin, manifest or "
          "header");
@@ -112,7 +164,7 @@ driver::CompileResult fromCompiled(const CompileCommand &command,
     result.output =
         manifest::seal(assemble(program, kernel.manifestPath.has_value()));
   else if (format.name == "header")
-    result.output = makeHeader(command, program.manifest, program.image);
+    result.output = makeHeader(command, readImages(kernel));
   else
     result.output = toJson(program.manifest) + "\n";
   return result;

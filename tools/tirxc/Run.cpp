@@ -6,6 +6,7 @@
 #include "tirx/Launch/Reference.h"
 #include "tirx/Launch/Simulation.h"
 #include "tirx/Manifest/Arguments.h"
+#include "tirx/Manifest/Embed.h"
 #include "tirx/Tensor/Npy.h"
 
 #include <algorithm>
@@ -25,7 +26,8 @@ Placement placeAnywhere(const KernelOptions &kernel) {
   } catch (const runtime::Failure &failure) {
     bool lacksGpu = failure.status == TIRX_ERROR_NO_DRIVER ||
                     failure.status == TIRX_ERROR_DEVICE;
-    if (!lacksGpu || kernel.source.path.ends_with(".cubin"))
+    if (!lacksGpu || (isCompiled(kernel) &&
+                      manifest::isCubin(readPrograms(kernel).back().image)))
       throw;
   } catch (const Exit &forGpu) {
     if (kernel.arch || isCompiled(kernel) ||

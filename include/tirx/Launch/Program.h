@@ -20,8 +20,11 @@ struct Program {
   std::string directory;
 };
 
-/// Whether the file is PTX or a cubin, as opposed to a source.
+/// Whether the file is PTX, a cubin or a fatbin, as opposed to a source.
 bool isCompiled(const KernelOptions &kernel);
+
+/// What a compiled file has for the chosen target, or for all, best first.
+std::vector<Program> readPrograms(const KernelOptions &kernel);
 
 /// Prints the warnings. The errors travel in the Exit that is thrown.
 driver::CompileResult compileSource(const KernelOptions &kernel,

@@ -3,17 +3,17 @@
 #ifndef TIRX_MANIFEST_CHEADER_H
 #define TIRX_MANIFEST_CHEADER_H
 
-#include "tirx/Manifest/Manifest.h"
+#include "tirx/Manifest/Fatbin.h"
 
 #include <string>
 #include <string_view>
 
 namespace tirx::manifest {
 
-/// Returns C99 that holds `image`, with functions that load it and that check
-/// and launch as planLaunch does. Every name that it defines starts with
-/// `prefix`; it fails if that is no C identifier.
-Result<std::string> toCHeader(const Manifest &manifest, std::string_view image,
+/// Returns C99 that holds `images`, with functions that load the first that the
+/// GPU runs, and that check and launch as planLaunch does. Every name that it
+/// defines starts with `prefix`; it fails if that is no C identifier.
+Result<std::string> toCHeader(const std::vector<Image> &images,
                               std::string_view prefix);
 
 } // namespace tirx::manifest

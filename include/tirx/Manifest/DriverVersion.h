@@ -5,8 +5,12 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace tirx::manifest {
+
+/// The major and minor numbers of `.version`; zeros if there is none.
+std::pair<int, int> findPtxVersion(std::string_view ptx);
 
 /// The least result of cuDriverGetVersion with which a cubin or PTX loads, as
 /// in 13000 for CUDA 13.0; 0 if the image does not say.

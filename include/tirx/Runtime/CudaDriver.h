@@ -31,6 +31,7 @@ constexpr int deviceSmCount = 16;
 constexpr int deviceL2Bytes = 38;
 constexpr int deviceMajor = 75;
 constexpr int deviceMinor = 76;
+constexpr int deviceMaxSharedBytes = 97;
 constexpr int functionMaxDynamicShared = 8;
 constexpr int functionAllowLargeClusters = 14;
 constexpr int jitErrorLog = 5;

@@ -198,8 +198,13 @@ Result cuDeviceGetName(char *name, int size, Device) {
 }
 Result cuDeviceGetAttribute(int *value, int which, Device) {
   FALLIBLE;
-  if (which == deviceMajor)
-    return give(value, fakeDriver().major);
+  const char *given = std::getenv("FAKE_DRIVER_ARCH");
+  int capability = given ? std::stoi(given) : fakeDriver().major * 10;
+  if (which == deviceMajor || which == deviceMinor)
+    return give(value,
+                which == deviceMajor ? capability / 10 : capability % 10);
+  if (which == deviceMaxSharedBytes)
+    return give(value, (capability == 86 ? 99 : 227) << 10);
   return give(value, which == deviceSmCount ? 132 : 0);
 }
 

@@ -5,6 +5,7 @@
 //
 //   FAKE_DRIVER_PRINTS   Print every launch, and at the end what has leaked.
 //   FAKE_DRIVER_VERSION  What cuDriverGetVersion gives.
+//   FAKE_DRIVER_ARCH     Another compute capability, as in 86.
 //   FAKE_DRIVER_FAILS    The name of a function that always fails.
 //   FAKE_DRIVER_HANGS    The block size of kernels that never end,
 //   FAKE_DRIVER_FAULTS   of those that fault,

@@ -69,10 +69,15 @@ nb::tuple assemblePtx(const std::string &ptx) {
   return nb::make_tuple(toBytes(cubin), warnings);
 }
 
+nb::bytes bundle(const std::vector<std::string> &images) {
+  auto pack = [=] { return valueOrStop(manifest::makeFatbin(images)); };
+  return toBytes(computeAside("Error", pack).first);
+}
+
 std::string makeHeader(const std::string &cubin, const std::string &prefix) {
   auto write = [=] {
     return valueOrStop(
-        toCHeader(valueOrStop(manifest::extract(cubin)), cubin, prefix));
+        toCHeader(valueOrStop(manifest::readImages(cubin)), prefix));
   };
   return computeAside("ArgumentError", write).first;
 }
@@ -85,6 +90,7 @@ void bindCompiler(nb::module_ &module) {
   module.def("explain", explain);
   module.def("draw", draw, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   module.def("assemble", assemblePtx);
+  module.def("bundle", bundle);
   module.def("make_header", makeHeader);
   module.attr("DEFAULT_ARCH") = driver::CompileOptions().arch;
 }

@@ -8,6 +8,9 @@ import sys
 from ctypes import byref, c_int, c_void_p
 
 _MAJOR, _MINOR = 75, 76
+#: By compute capability.
+_ARCHS = {80: "sm_80", 86: "sm_86", 87: "sm_86", 89: "sm_89"}
+_ARCHS |= {number: f"sm_{number}a" for number in (90, 100, 103, 120, 121)}
 
 
 def _ask_arch(driver: ctypes.CDLL) -> str | None:
@@ -16,8 +19,8 @@ def _ask_arch(driver: ctypes.CDLL) -> str | None:
     for device in range(count.value):
         driver.cuDeviceGetAttribute(byref(major), _MAJOR, device)
         driver.cuDeviceGetAttribute(byref(minor), _MINOR, device)
-        if (major.value, minor.value) in ((9, 0), (10, 0), (10, 3)):
-            return f"sm_{major.value}{minor.value}a"
+        if arch := _ARCHS.get(major.value * 10 + minor.value):
+            return arch
     return None
 
 

@@ -55,7 +55,11 @@ class Kernel:
 
     @functools.cached_property
     def _resident(self) -> _native.Image:
-        return _runtime.resident_image(self.image, self._given_manifest)
+        image = self.image
+        if self._needs_assembly and not self.arch.endswith("a"):
+            # A GPU of a later family compiles the PTX.
+            image = _native.bundle([image, self._program.image])
+        return _runtime.resident_image(image, self._given_manifest)
 
     def _wrong_count(self, count: int) -> ArgumentError:
         names = ", ".join(parameter.name for parameter in self.parameters)
@@ -142,7 +146,7 @@ def compile(
 
 
 def load(path: StrPath, manifest: StrPath | None = None) -> Kernel:
-    """Loads a cubin or PTX. One from another compiler needs a `manifest` file."""
+    """Loads a cubin, a fatbin or PTX. One from another compiler needs a `manifest` file."""
     with translating():
         text = None if manifest is None else Path(manifest).read_bytes()
         return Kernel(Path(path).read_bytes(), text, Path(path).absolute().parent, assemble=False)

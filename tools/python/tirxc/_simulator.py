@@ -115,8 +115,11 @@ def _keep_places(launch: _native.HostLaunch, inputs: Mapping[Parameter, object])
         launch.add_place(name, place)
 
 
+_CUBIN_MAGIC, _FATBIN_MAGIC = b"\x7fELF", b"\x50\xed\x55\xba"
+
+
 def _require_ptx(program: Program) -> None:
-    if program.image.startswith(b"\x7fELF"):
+    if program.image.startswith((_CUBIN_MAGIC, _FATBIN_MAGIC)):
         raise ArgumentError("a cubin cannot be simulated; load PTX, or pass GPU tensors")
 
 
