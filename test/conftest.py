@@ -10,6 +10,10 @@ import support  # noqa: E402
 
 #: $TIRX_TEST_ARCHS lists other targets to simulate, separated by commas.
 _TARGETS = os.environ.get("TIRX_TEST_ARCHS", ",".join(support.ARCHS)).split(",")
+#: An older target, which the GPU runs from its PTX.
+_GPU_TARGET = os.environ.get("TIRX_TEST_GPU_ARCH")
+#: The samples' quick tests also run for these, as slow ones.
+_FOR_SAMPLES = [arch for arch in ("sm_80", "sm_120a") if arch not in _TARGETS]
 
 
 def pytest_addoption(parser):
@@ -49,9 +53,21 @@ def device(request):
     return request.param
 
 
-@pytest.fixture(params=[*_TARGETS, pytest.param("gpu", marks=pytest.mark.gpu)])
+def pytest_generate_tests(metafunc):
+    if "target" in metafunc.fixturenames:
+        is_sample = metafunc.definition.path.parent.name == "Samples"
+        others = [pytest.param(arch, marks=pytest.mark.slow) for arch in _FOR_SAMPLES * is_sample]
+        gpu = pytest.param("gpu", marks=pytest.mark.gpu)
+        metafunc.parametrize("target", [*_TARGETS, *others, gpu], indirect=True)
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if len(list(item.iter_markers("slow"))) < 2]
+
+
+@pytest.fixture
 def target(request):
     """Options of `support.run`: each architecture on two simulated SMs, then the GPU."""
     if request.param == "gpu":
-        return {"device": "gpu", "arch": support.gpu_arch()}
+        return {"device": "gpu", "arch": _GPU_TARGET or support.gpu_arch()}
     return {"device": "sim", "arch": request.param, "sms": 2}

@@ -24,7 +24,8 @@ load(const Launch &launch, const Options &options,
     if (!launch.plan.isEmpty())
       output = simulate(LoadedKernel(launch, options, reporter).get());
   } catch (Fault &fault) {
-    fault.finding.location.file = launch.ptxPath;
+    if (fault.finding.location.file.empty())
+      fault.finding.location.file = launch.ptxPath;
     reporter.add(std::move(fault.finding));
   } catch (const std::bad_alloc &) {
     reporter.addOutOfMemory();

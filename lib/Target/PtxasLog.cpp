@@ -116,13 +116,16 @@ static std::optional<PtxasMessage> readShortage(StringRef line, StringRef ptx) {
   return message;
 }
 
-/// For a complaint that the target is too old, those that are not.
+/// For a complaint that the target lacks an instruction, those that have it.
 static std::string listTargets(StringRef complaint) {
   auto oldest = match("requires \\.target sm_([0-9]+) or higher", complaint);
+  // Some families of instructions are features of the same name.
+  auto family = match("'([a-z0-9]+)[^']*' not supported on", complaint);
   SmallVector<StringRef> names;
   for (const Arch &arch : Arch::all())
-    if (!oldest.empty() &&
-        toNumber(arch.name.drop_front(3).rtrim('a')) >= toNumber(oldest[1]))
+    if (oldest.empty() ? !family.empty() && arch.has(family[1])
+                       : toNumber(arch.name.drop_front(3).rtrim('a')) >=
+                             toNumber(oldest[1]))
       names.push_back(arch.name);
   return names.empty() ? "" : "; compile for one of " + join(names, ", ");
 }

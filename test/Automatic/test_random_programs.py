@@ -60,6 +60,12 @@ def test_quick_set(arch, first, tmp_path):
     campaign(arch, range(first, first + 10), tmp_path)
 
 
+@pytest.mark.parametrize("arch", ["sm_80", "sm_120a"])
+@pytest.mark.parametrize("first", FIRSTS)
+def test_targets_that_multiply_by_warps(arch, first, tmp_path):
+    campaign(arch, range(first, first + 4), tmp_path)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("arch", ARCHS)
 @pytest.mark.parametrize("first", [first + n for first in FIRSTS for n in (30, 50, 70)])

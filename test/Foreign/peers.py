@@ -35,6 +35,8 @@ PACKAGES = {
         "packaging==26.4",
         "typing_extensions==4.16.0",
     ],
+    "ptxas-12.8": ["nvidia-cuda-nvcc-cu12==12.8.93"],
+    "ptxas-12.9": ["nvidia-cuda-nvcc-cu12==12.9.86"],
     "nvcc": [
         "nvidia-cuda-nvcc==13.0.88",
         "nvidia-cuda-crt==13.0.88",

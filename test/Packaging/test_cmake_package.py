@@ -13,7 +13,8 @@ PROJECT = """\
 cmake_minimum_required(VERSION 3.21)
 project(user C)
 find_package(tirx 0.1 REQUIRED)
-tirx_add_kernel(fill fill.tirx ARCH sm_90a DEFINE dtype=int16 DYNAMIC n%32 INCLUDE "my modules")
+tirx_add_kernel(fill fill.tirx ARCH sm_80 sm_90a DEFINE dtype=int16 DYNAMIC n%32
+                INCLUDE "my modules")
 tirx_add_kernel(embedded fill.tirx EMIT header ENTRY fill DEFINE dtype=int8 n=32
                 INCLUDE "my modules")
 foreach(runtime runtime runtime_static)
@@ -74,7 +75,8 @@ def test_a_changed_import_rebuilds(prefix, tmp_path, generator, tool):
     def assert_built_for(width):
         assert "Compiling the kernel" in output_of("cmake", "--build", "build")
         for program in ("build/with_runtime", "build/with_runtime_static"):
-            assert output_of(program) == f"sm_90a int16[-1, {width}];sm_100a int8[32, {width}];"
+            described = f"sm_90a, sm_80 int16[-1, {width}];sm_100a int8[32, {width}];"
+            assert output_of(program) == described
 
     places = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCUDA_INCLUDE={support.cuda_include()}"]
     if support.is_sanitized():

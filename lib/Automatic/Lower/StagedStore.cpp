@@ -63,7 +63,7 @@ StagedStore::StagedStore(TileBuilder &builder, StoreOp store, int64_t slots,
                          unsigned mostRowBytes)
     : store(store),
       loop(store.getDeferred() ? findSendingLoop(store) : nullptr),
-      byTma(Machine::around(store).hasTma()),
+      byTma(Machine::around(store).hasTma()), adds(store.getAdds()),
       box(store.getTarget().getType().getShape()) {
   TileType type = getShareType(store.getValue().getType());
   unsigned rowBytes = getRowBytes(type, mostRowBytes);
@@ -134,8 +134,7 @@ void StagedStore::send(TileBuilder &builder, int64_t first, int64_t count) {
                 return;
               }
               TmaStoreOp::create(builder, to, from,
-                                 store.getAdds() ? builder.getStringAttr("add")
-                                                 : nullptr,
+                                 adds ? builder.getStringAttr("add") : nullptr,
                                  /*cache_hint=*/nullptr, /*prefetch_map=*/true);
             });
       }

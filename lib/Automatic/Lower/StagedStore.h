@@ -28,11 +28,13 @@ private:
   void send(TileBuilder &builder, int64_t first, int64_t count);
   void sendDeferred(TileBuilder &builder, bool all);
 
+  /// It is erased before `finish`.
   StoreOp store;
   /// Each iteration of this sends a deferred panel; null not to defer.
   mlir::scf::ForOp loop;
   /// Otherwise the warp's own threads read the panel back, and store it.
   bool byTma;
+  bool adds;
   mlir::Value staging;
   int64_t panels;
   mlir::Value registers;

@@ -40,6 +40,9 @@ public:
   /// The number in the target's name, such as 90.
   unsigned getArchitecture() const;
 
+  /// In the source, if the PTX has line information.
+  Location locate(const ptx::Statement &statement);
+
   /// Works out Program::registerCount.
   void fixRegisterCount();
 

@@ -53,8 +53,17 @@ void Form::rejectOperand(const ptx::Operand &operand, Phrases reason) const {
 
 void Form::requireTarget(unsigned oldest, unsigned newest) const {
   unsigned target = decoder.getArchitecture();
-  if (target < oldest || target > newest)
-    reject({"sm_", target, " does not have this instruction"});
+  if (oldest <= target && target <= newest)
+    return;
+  std::string others =
+      newest == ~0U ? " or later"
+                    : (newest == oldest ? "" : concat({" to sm_", newest}));
+  throw Fault(
+      {.kind = FindingKind::InvalidPtx,
+       .message = concat({"`", statement.name, "`: sm_", target,
+                          " does not have this instruction; it needs sm_",
+                          oldest, others}),
+       .location = decoder.locate(statement)});
 }
 
 std::optional<unsigned> Form::choose(std::string_view names) {

@@ -86,4 +86,9 @@ uint32_t Decoder::findSite(const ptx::Statement &statement) {
   return known->second;
 }
 
+Location Decoder::locate(const ptx::Statement &statement) {
+  uint32_t site = findSite(statement);
+  return program.sites[site].location;
+}
+
 } // namespace tirx::sim

@@ -85,7 +85,7 @@ std::vector<float> Factors::read(Warp &warp, Element element) const {
 }
 
 static void decodeScaled(Form &form, Shape shape) {
-  form.requireTarget(120, 129);
+  form.requireTarget(120, 121);
   unsigned kind = form.require("kind::mxf8f6f4 kind::mxf4 kind::mxf4nvf4");
   unsigned count = 1 << form.choose("scale_vec::1X scale_vec::2X scale_vec::4X")
                             .value_or(kind);

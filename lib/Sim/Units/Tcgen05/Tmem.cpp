@@ -16,7 +16,7 @@ TmemOperand TmemOperand::decode(Form &form) {
   return {address.base, uint32_t(address.offset)};
 }
 
-void requireTcgen05(Form &form) { form.requireTarget(100, 119); }
+void requireTcgen05(Form &form) { form.requireTarget(100, 110); }
 
 unsigned takeCtaGroup(Form &form) {
   requireTcgen05(form);
