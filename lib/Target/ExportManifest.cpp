@@ -223,8 +223,7 @@ void VariantExporter::chainPhase() {
   auto next = llvm::find_if(kernels, [&](KernelOp other) {
     return other.getPhase() == variant.phase + 1;
   });
-  if (isFollowed(1) &&
-      (getenv("K_EARLY") || !kernel.getMinBlocks() || (*next).getMinBlocks()))
+  if (isFollowed(1) && (!kernel.getMinBlocks() || (*next).getMinBlocks()))
     builder.ptx("griddepcontrol.launch_dependents;");
 }
 

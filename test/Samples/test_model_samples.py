@@ -1,5 +1,6 @@
 """The quantized products and the mixture of experts, against float64."""
 
+import ml_dtypes  # noqa: F401
 import numpy as np
 import pytest
 

@@ -25,8 +25,7 @@ struct Arch {
   int64_t maxThreadsPerCta = 1024;
   int64_t maxClusterSize = 16;
 
-  /// The features are `wgmma`, `tcgen05`, `clc` (cluster launch control),
-  /// `f32x2` (packed arithmetic) and `fp4`.
+  /// docs/targets.md lists the features.
   bool has(llvm::StringRef feature) const;
 
   static llvm::ArrayRef<Arch> all();

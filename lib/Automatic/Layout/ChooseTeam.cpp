@@ -21,8 +21,6 @@
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
 
-#include "llvm/Support/Process.h"
-
 using namespace mlir;
 
 namespace tirx::tile {
@@ -87,14 +85,11 @@ static bool mayNeedWarpgroups(KernelOp kernel) {
       .wasInterrupted();
 }
 
-static int64_t knob(const char *name, int64_t usual) {
-  auto value = llvm::sys::Process::GetEnv(name);
-  return value ? std::stoi(*value) : usual;
-}
+static constexpr int64_t warpsForSpreadRows = 8;
 
 /// The CTAs that share the rows of a kernel without products.
 static int64_t chooseCtas(KernelOp kernel) {
-  int64_t elementsPerCta = knob("K_CTA", 16384);
+  constexpr int64_t elementsPerCta = 16384;
   constexpr int64_t mostCtas = 8;
   int64_t elements = llvm::product_of(findLargestTile(kernel).getShape());
   if (elements <= elementsPerCta || !Machine::of(kernel).hasClusters ||
@@ -105,10 +100,9 @@ static int64_t chooseCtas(KernelOp kernel) {
   int64_t fewest = std::min(
       mostCtas, std::max(llvm::divideCeilSigned(elements, elementsPerCta),
                          Machine::of(kernel).sms / tiles));
-  if (knob("K_C", 0))
-    return knob("K_C", 0);
   // Every CTA pays for the masks that padding takes in the last one.
-  int64_t unit = knob("K_WARPS", 8) * 256;
+  constexpr int64_t elementsPerVector = 8;
+  constexpr int64_t unit = warpsForSpreadRows * warpSize * elementsPerVector;
   return *llvm::min_element(
       llvm::to_vector(llvm::seq_inclusive(fewest, mostCtas)),
       [&](int64_t lhs, int64_t rhs) {
@@ -122,7 +116,7 @@ static int64_t chooseWarpsForElements(KernelOp kernel, int64_t ctas) {
   constexpr int64_t mostWarps = 16;
   int64_t largest = llvm::product_of(findLargestTile(kernel).getShape()) / ctas;
   if (ctas > 1)
-    return knob("K_WARPS", 8);
+    return warpsForSpreadRows;
   if (largest <= elementsPerThread * warpSize &&
       contains<ReduceOp, ScanOp, SortOp>(kernel) && !mayNeedWarpgroups(kernel))
     return 1;

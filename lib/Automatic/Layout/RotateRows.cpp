@@ -127,8 +127,6 @@ static void rotateRows(KernelOp kernel) {
       !stayWithRow(kernel, wide, accesses.front()))
     return;
 
-  // Starting at a whole sector keeps warps from sharing one.
-  vector *= getenv("K_LINE") ? atoi(getenv("K_LINE")) : 2;
   for (RegionAccessOpInterface access : accesses) {
     if (auto load = dyn_cast<LoadOp>(*access))
       load.setRotated(vector);

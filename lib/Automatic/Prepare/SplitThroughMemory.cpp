@@ -248,7 +248,7 @@ struct SplitThroughMemoryPass
     : impl::SplitThroughMemoryBase<SplitThroughMemoryPass> {
   void runOnOperation() override {
     for (LoopOp tiles : collect<LoopOp>(getOperation())) {
-      if (!getenv("K_PHASES") && !tiles.getInPhases() &&
+      if (!tiles.getInPhases() &&
           (tiles.getSplit() <= 1U || Machine::around(tiles).hasClusters))
         continue;
       int64_t parts = tiles.getSplit().value_or(1);

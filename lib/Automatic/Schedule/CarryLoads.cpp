@@ -11,11 +11,11 @@
 
 #include "Schedule/CarryLoads.h"
 
-#include "Hardware/Machine.h"
 #include "Analysis/Dataflow.h"
 #include "Analysis/DependenceGraph.h"
 #include "Analysis/LoopSlice.h"
 #include "Analysis/Overlap.h"
+#include "Hardware/Machine.h"
 
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
@@ -106,15 +106,17 @@ static void hoist(Operation *load, Operation *earlier) {
     Operation *op = moved[next];
     bool isLoad = isa<LoadOp, GatherOp, tirx::LoadOp>(op) && !isOrdered(op);
     if (op == earlier || !(isLoad || isMemoryEffectFree(op)) ||
-        (getFetcher(op) ? op != load : !llvm::all_of(op->getResults(), isSmall)))
+        (getFetcher(op) ? op != load
+                        : !llvm::all_of(op->getResults(), isSmall)))
       return;
     for (Value input : getInputs(op))
       if (Operation *source = input.getDefiningOp();
-          source && source->getBlock() == earlier->getBlock() && !source->isBeforeInBlock(earlier))
+          source && source->getBlock() == earlier->getBlock() &&
+          !source->isBeforeInBlock(earlier))
         moved.insert(source);
   }
-  for (Operation &op : llvm::make_early_inc_range(
-           llvm::make_range(earlier->getIterator(), std::next(load->getIterator()))))
+  for (Operation &op : llvm::make_early_inc_range(llvm::make_range(
+           earlier->getIterator(), std::next(load->getIterator()))))
     if (moved.contains(&op))
       op.moveBefore(earlier);
 }
@@ -142,7 +144,7 @@ struct CarryLoadsPass : impl::CarryLoadsBase<CarryLoadsPass> {
     getOperation().walk([&](Block *block) {
       if (!hasProducts)
         hoistLoads<ReduceOp>(block, /*fetcher=*/std::nullopt);
-      else if (!getenv("K_APART") && !Machine::of(getOperation()).hasTma() &&
+      else if (!Machine::of(getOperation()).hasTma() &&
                block->getParentOp()->hasAttr(TileDialect::pipelinedAttrName))
         hoistLoads<MmaOp>(block, Actor::Copier);
     });

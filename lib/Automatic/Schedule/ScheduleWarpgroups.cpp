@@ -118,11 +118,6 @@ struct ScheduleWarpgroupsPass
   void runOnOperation() override {
     KernelOp kernel = getOperation();
     SmallVector<MmaOp> products = collect<MmaOp>(kernel);
-    if (getenv("K_TURN") && getComputeWarpgroups(kernel) == 2 && products.size() > 1)
-      for (MmaOp product : products) {
-        product.setTakesTurn(true);
-        product.setPassesTurn(true);
-      }
     if (products.empty() || !Machine::of(kernel).products.runsBesideCompute())
       return;
     MemoryPlan plan(kernel, {stages, pipeline});

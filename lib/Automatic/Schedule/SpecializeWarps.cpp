@@ -14,8 +14,6 @@
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
 
-#include "llvm/Support/Process.h"
-
 using namespace mlir;
 
 namespace tirx::tile {
@@ -203,6 +201,19 @@ void Specializer::report(int64_t computeRegisters, int64_t helperRegisters) {
     describe("products", warpgroups * 4 + 3, 1, helperRegisters);
 }
 
+/// A CTA that waits for its cluster leaves the SM to others, if registers
+/// allow. Without a bound, ptxas spends them on hoisting.
+int64_t countCtasOnSm(KernelOp kernel) {
+  constexpr int64_t spareRegisters = 16;
+  constexpr int64_t mostCtas = 4;
+  int64_t registers =
+      getTeam(kernel).getTileRegisters().value_or(0) + spareRegisters;
+  return std::clamp<int64_t>(
+      kernel.getTarget().registersPerCta /
+          (registers * getComputeWarps(kernel) * warpSize),
+      1, mostCtas);
+}
+
 void Specializer::run() {
   bool hasHelpers = has(Role::Producer) || has(Role::Issuer);
   // Only whole warpgroups can trade registers.
@@ -218,9 +229,8 @@ void Specializer::run() {
                                    ? getComputeWarps(kernel) /
                                          channel.getParts()
                                    : countProducerWarps());
-  if (auto v = llvm::sys::Process::GetEnv("K_BLOCKS");
-      v && getTeam(kernel).getCtas() > 1)
-    kernel.setMinBlocks(std::stoi(*v));
+  if (getTeam(kernel).getCtas() > 1)
+    kernel.setMinBlocks(countCtasOnSm(kernel));
   if (!hasHelpers) {
     if (!sharesSm)
       kernel.setMinBlocks(1);

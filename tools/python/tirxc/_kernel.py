@@ -137,9 +137,11 @@ def compile(
         flags += [f"--dynamic={name}" for name in listed(dynamic)]
         if entry is not None:
             flags.append(f"--entry={entry}")
-        if arch := arch or _driver.gpu_arch():
-            flags.append(f"--arch={arch}")
         flags += spell_options(include, options)
+        if arch is None and not any(flag.startswith("--arch") for flag in flags):
+            arch = _driver.gpu_arch()
+        if arch:
+            flags.append(f"--arch={arch}")
         source = Path(path).absolute()
         ptx = _cache.compile([str(source), *flags], {}).output
         return Kernel(ptx, None, source.parent, assemble=True)
