@@ -39,6 +39,8 @@ private:
   Tile a;
   Tile b;
   unsigned ctaGroup;
+  /// Whether the instruction has `.ws`.
+  bool isWeightStationary = false;
   /// Absent when A is in TMEM.
   std::optional<SharedOperand> sharedA;
   std::optional<SharedOperand> sharedB;
@@ -148,8 +150,11 @@ LogicalResult MmaEmitter::encodeScaledTypes() {
 LogicalResult MmaEmitter::checkPlacement(const Tile &tile, StringRef role) {
   int64_t rows = tile.getShape()[0];
   int64_t columns = tile.getShape()[1];
-  std::optional<Layout> expected =
-      getTmemAccumulatorLayout(rows, columns, ctaGroup);
+  // With `.ws`, 64 rows are folded as a pair's are. A then has all of K in
+  // each half of the lanes.
+  bool isFolded = rows == 64 && (ctaGroup == 2 || isWeightStationary);
+  std::optional<Layout> expected = getTmemAccumulatorLayout(
+      isFolded && &tile == &a ? 128 : rows, columns, isFolded ? 2 : 1);
   if (!expected)
     return builder.emitError() << "tcgen05.mma takes 64 or 128 rows from each "
                                   "CTA, but this region of "
@@ -157,7 +162,7 @@ LogicalResult MmaEmitter::checkPlacement(const Tile &tile, StringRef role) {
   // Half-filled lanes may hold a second tile in their other half.
   Index firstLane = tile.locate({}, Axis::TmemLane);
   bool matches =
-      firstLane == 0 || (rows == 64 && ctaGroup == 1 &&
+      firstLane == 0 || (rows == 64 && !isFolded &&
                          firstLane.isMultipleOf(16) && firstLane.constant < 32);
   for (unsigned dimension : {0, 1})
     for (Axis axis : {Axis::TmemLane, Axis::TmemColumn}) {
@@ -187,10 +192,13 @@ LogicalResult MmaEmitter::readOperands() {
   }
   if (a.getElementBits() < 8)
     return builder.emitError() << "float4 operands must be in shared memory";
-  if (op.getTransA() || (ctaGroup == 2 && c.getShape()[0] == 64))
+  if (op.getTransA())
+    return builder.emitError() << "A in TMEM cannot be transposed";
+  if (c.getShape()[0] == 64 && (ctaGroup == 2 || isWeightStationary) &&
+      !op->hasAttr("tirx.a_in_both_halves"))
     return builder.emitError()
-           << "A in TMEM cannot be transposed, and with `cta_group=2` needs "
-              "128 rows in each CTA";
+           << "for this accumulator of 64 rows, A must be in both halves of "
+              "the lanes of TMEM; allocate it with `alloc_tcgen05_mma_A`";
   if (failed(checkPlacement(a, "A in TMEM")))
     return failure();
   Index apart = a.locate({}, Axis::TmemLane) - c.locate({}, Axis::TmemLane);
@@ -257,15 +265,22 @@ LogicalResult MmaEmitter::emitInstruction(int64_t column, int64_t width,
   operands.push_back(builder.i32(descriptor));
   operands.push_back(depth == 0 ? op.getAccumulate() : builder.boolean(true));
   operands.append(cells);
-  builder.ptx(llvm::formatv("{{ {0}tcgen05.mma.cta_group::{1}.kind::{2} [$0], "
-                            "{3}, b, $3, {4}$4; }",
-                            setup, ctaGroup, kind, sharedA ? "a" : "[$1]",
-                            cells.empty() ? "" : "[$5], [$6], "),
-              operands);
+  builder.ptx(
+      llvm::formatv("{{ {0}tcgen05.mma{5}.cta_group::{1}.kind::{2} [$0], "
+                    "{3}, b, $3, {4}$4; }",
+                    setup, ctaGroup, kind, sharedA ? "a" : "[$1]",
+                    cells.empty() ? "" : "[$5], [$6], ",
+                    isWeightStationary ? ".ws" : ""),
+      operands);
   return success();
 }
 
 LogicalResult MmaEmitter::emit() {
+  // Only `.ws` folds the 64 rows of one CTA.
+  Index middle = c.locate({0, c.getShape()[1] / 2}, Axis::TmemLane);
+  bool isFolded = c.getShape()[0] == 64 && middle == 64;
+  auto asked = op->getAttrOfType<IntegerAttr>("tirx.weight_stationary");
+  isWeightStationary = asked ? asked.getInt() != 0 : isFolded && ctaGroup == 1;
   bool isEncoded = op.getScales().empty() ? succeeded(encodeTypes())
                                           : succeeded(readScales()) &&
                                                 succeeded(encodeScaledTypes());
@@ -291,6 +306,15 @@ LogicalResult MmaEmitter::emit() {
              << " unless K is contiguous in a B of 8-bit elements";
     width = chooseInstructionWidth(op.getLoc(), columns, unit, depth, input);
   }
+  if (auto chosen = op->getAttrOfType<IntegerAttr>("tirx.width"))
+    width = chosen.getInt();
+  if (isWeightStationary &&
+      (!llvm::is_contained({64, 128, 256}, *width) || !scales.empty() ||
+       (isFolded && *width != columns)))
+    return builder.emitError()
+           << "a weight-stationary product has no scale factors, and "
+              "instructions with an N of 64, 128 or 256; with 64 rows, one "
+              "covers all of N";
 
   bool emitted = true;
   builder.when(op.getElect() ? Value(ElectOp::create(builder)) : nullptr, [&] {

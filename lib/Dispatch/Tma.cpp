@@ -30,7 +30,8 @@ public:
   TmaCopy(IndexBuilder &builder, Value global, Value shared)
       : builder(builder), global(builder, global), shared(builder, shared) {}
 
-  LogicalResult plan(bool stores, bool prefetch);
+  /// The map takes over the discardable attributes of `op`.
+  LogicalResult plan(Operation *op, bool stores, bool prefetch);
   /// Calls `issue` for each box, with the tensor map and the coordinates.
   void forEachBox(function_ref<void(Value tile, ValueRange tensor)> issue);
   size_t getRank() const { return dimensions.size(); }
@@ -204,7 +205,7 @@ LogicalResult TmaCopy::buildMap(unsigned rowBytes, bool stores) {
   return checkAlignment(stores);
 }
 
-LogicalResult TmaCopy::plan(bool stores, bool prefetch) {
+LogicalResult TmaCopy::plan(Operation *op, bool stores, bool prefetch) {
   FailureOr<unsigned> rowBytes = getHardwareSwizzle(builder.getLoc(), shared);
   if (failed(rowBytes))
     return failure();
@@ -217,6 +218,7 @@ LogicalResult TmaCopy::plan(bool stores, bool prefetch) {
       failed(buildMap(*rowBytes, stores)))
     return failure();
   map.getDefiningOp<TensorMapOp>().setPrefetch(prefetch);
+  map.getDefiningOp()->setDiscardableAttrs(op->getDiscardableAttrDictionary());
   return success();
 }
 
@@ -286,7 +288,7 @@ struct Options {
 
 LogicalResult tirx::lower(IndexBuilder &builder, TmaLoadOp op) {
   TmaCopy copy(builder, op.getSrc(), op.getDst());
-  if (failed(copy.plan(/*stores=*/false, op.getPrefetchMap())))
+  if (failed(copy.plan(op, /*stores=*/false, op.getPrefetchMap())))
     return failure();
   Options options;
   if (Value mask = op.getCtaMask())
@@ -314,7 +316,7 @@ LogicalResult tirx::lower(IndexBuilder &builder, TmaLoadOp op) {
 
 LogicalResult tirx::lower(IndexBuilder &builder, TmaStoreOp op) {
   TmaCopy copy(builder, op.getDst(), op.getSrc());
-  if (failed(copy.plan(/*stores=*/true, op.getPrefetchMap())))
+  if (failed(copy.plan(op, /*stores=*/true, op.getPrefetchMap())))
     return failure();
   Options options;
   options.addCacheHint(builder, op.getCacheHint());

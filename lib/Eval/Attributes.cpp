@@ -1,7 +1,7 @@
 //===- Attributes.cpp - Classes of values, and their attributes -----------===//
 
+#include "KernelBuilder.h"
 #include "Operations.h"
-#include "Tree.h"
 
 namespace tirx::eval {
 
@@ -65,6 +65,11 @@ std::string describe(Interpreter &interp, Value value) {
   return ((startsWithVowel ? "an `" : "a `") + name + "`").str();
 }
 
+bool isUnmadeCall(Value value) {
+  auto *placeholder = value.as<Placeholder>();
+  return placeholder && StringRef(placeholder->name).contains("(...)");
+}
+
 void refusePlaceholder(Interpreter &interp, Value value) {
   auto *placeholder = value.as<Placeholder>();
   if (!placeholder)
@@ -72,7 +77,7 @@ void refusePlaceholder(Interpreter &interp, Value value) {
   bool hasArrays =
       llvm::is_contained({"triton", "torch", "numpy"},
                          StringRef(placeholder->name).split('.').first);
-  interp.fail("`" + placeholder->name +
+  interp.fail("`" + StringRef(placeholder->name).split("(...)").first +
               "` can be imported but not used, because tirxc runs no Python "
               "packages; " +
               (hasArrays && interp.currentKernel
@@ -98,6 +103,8 @@ Namespace *attributesOf(Value object) {
     return &module->scope->names;
   if (auto *function = object.as<Function>())
     return &function->attributes;
+  if (auto *kernel = object.as<Kernel>())
+    return &kernel->attributes;
   if (auto *tree = object.as<Tree>()) {
     if (!tree->fields)
       tree->fields = std::make_unique<Namespace>();

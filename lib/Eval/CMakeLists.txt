@@ -59,6 +59,7 @@ tirx_add_library(
           Stores.cpp
           StringNatives.cpp
           Text.cpp
+          Tracing.cpp
           Tree.cpp
           Value.cpp
           ${embedded}

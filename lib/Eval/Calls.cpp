@@ -173,6 +173,28 @@ static Value instantiate(Interpreter &interp, Class *type,
   return object;
 }
 
+/// Whether host code can go on without making this call: it is outside any
+/// kernel, and cannot reach an object that compile-time code would see change.
+static bool mayLeaveUncalled(Interpreter &interp, const Placeholder &callee,
+                             const Arguments &arguments) {
+  // These copy the lists that they are given.
+  bool makesArrays = llvm::is_contained(
+      {"torch", "numpy"}, StringRef(callee.name).split('.').first);
+  auto isInert = [&](auto &self, Value value) -> bool {
+    auto nesting = interp.nest();
+    if (value.is(Kind::Tuple) || (makesArrays && value.is(Kind::List)))
+      return llvm::all_of(value.as<Sequence>()->items,
+                          [&](Value item) { return self(self, item); });
+    return value.isNumber() ||
+           llvm::is_contained({Kind::None, Kind::String, Kind::Class,
+                               Kind::Placeholder, Kind::Kernel},
+                              value.kind());
+  };
+  Values all = arguments.positional;
+  llvm::append_range(all, llvm::make_second_range(arguments.keywords));
+  return !interp.currentKernel && isInert(isInert, interp.makeTuple(all));
+}
+
 Value call(Interpreter &interp, Value callee, Arguments arguments) {
   auto nesting = interp.nest();
   if (auto *function = callee.as<Function>())
@@ -185,6 +207,9 @@ Value call(Interpreter &interp, Value callee, Arguments arguments) {
     return instantiate(interp, type, std::move(arguments));
   if (Value *method = classOf(interp, callee)->findMember("__call__"))
     return callBound(interp, *method, callee, std::move(arguments));
+  if (auto *placeholder = callee.as<Placeholder>();
+      placeholder && mayLeaveUncalled(interp, *placeholder, arguments))
+    return interp.make<Placeholder>(placeholder->name + "(...)");
   refusePlaceholder(interp, callee);
   interp.raise("TypeError", describe(interp, callee) + " cannot be called");
 }

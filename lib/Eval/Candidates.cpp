@@ -39,7 +39,8 @@ static bool isKernelDecorator(const Expr *decorator) {
     name = attribute->name.text;
   else if (const auto *plain = dyn_cast<NameExpr>(decorator))
     name = plain->name;
-  return name == "prim_func" || name == "jit" || name == "function";
+  return name == "prim_func" || name == "jit" || name == "function" ||
+         name == "kernel";
 }
 
 namespace {

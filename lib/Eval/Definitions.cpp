@@ -12,7 +12,8 @@ static Value evaluateDefault(Interpreter &interp, const Expr &expr) {
   Value value = evaluateKeepingMeta(interp, expr);
   auto *tree = value.as<Tree>();
   if (tree && !value.isMeta() && tree->effect != Effect::None &&
-      isNumeric(tree->dtype) && interp.currentKernel)
+      isNumeric(tree->dtype) && interp.currentKernel &&
+      !interp.currentKernel->trace)
     return interp.currentKernel->snapshot(tree);
   return value.withMeta(false);
 }
@@ -97,8 +98,13 @@ static Class *demandBase(Interpreter &interp, Value value) {
 /// C3 linearization: merges the orders of the bases, and the list of the bases,
 /// by taking the first head that none of them has further back.
 static void inherit(Interpreter &interp, Class *type, ArrayRef<Value> values) {
+  // An enum has its own way to derive from `str` or `int`.
+  std::optional<Value> mixed;
+  if (values.size() == 2 && !interp.isInLibrary() && values[1].is(Kind::Class))
+    mixed = callSpecial(interp, values[1], "__mix__", values[0]);
   SmallVector<Class *> bases;
-  for (Value value : values)
+  for (Value value :
+       mixed && mixed->is(Kind::Class) ? ArrayRef(*mixed) : values)
     bases.push_back(demandBase(interp, value));
   if (Value *root = interp.findBuiltin("object"); root && bases.empty())
     bases.push_back(root->as<Class>());

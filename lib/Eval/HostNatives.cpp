@@ -273,6 +273,10 @@ ArrayRef<NativeFunction> hostNatives() {
        [](Interpreter &, Args args) {
          return Value::ofBool(args[0].is(Kind::Function));
        }},
+      {"placeholder", 1, 1,
+       [](Interpreter &interp, Args args) -> Value {
+         return interp.make<Placeholder>(textOf(interp, args[0]).str());
+       }},
       {"placeholder_name", 1, 1,
        [](Interpreter &interp, Args args) {
          auto *placeholder = args[0].as<Placeholder>();

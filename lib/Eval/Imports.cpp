@@ -90,7 +90,11 @@ withLineFeeds(std::unique_ptr<llvm::MemoryBuffer> source) {
 static void run(Interpreter &interp, Module *module) {
   unsigned buffer = interp.sources.AddNewSourceBuffer(
       withLineFeeds(read(interp, module->path)), {});
-  module->scope->names.set("__name__", interp.makeString(module->name));
+  StringRef name = module->name;
+  size_t end = module->directory.empty() ? name.rfind('.') : name.size();
+  module->scope->names.set(
+      "__package__",
+      interp.makeString(name.take_front(end == StringRef::npos ? 0 : end)));
   module->scope->names.set("__file__", interp.makeString(module->path));
   ActiveFrame frame(interp, module, nullptr, module->scope);
   auto parsed = syntax::parseModule(interp.sources, buffer, interp.syntaxTrees);
@@ -106,6 +110,7 @@ static Module *addModule(Interpreter &interp, StringRef name, StringRef path) {
   module->name = name;
   module->path = path;
   module->isBuiltIn = path.starts_with(stdlibPrefix);
+  module->scope->names.set("__name__", interp.makeString(name));
   interp.modules[name] = module;
   return module;
 }
@@ -144,6 +149,11 @@ std::optional<Value> findSubmodule(Interpreter &interp, Module *package,
                                    StringRef name) {
   std::string fullName = package->name + "." + name.str();
   Module *module = interp.modules.lookup(fullName);
+  // The library may stand in for one part of a package that the user has.
+  if (!module && !package->isBuiltIn)
+    if (std::string own = (stdlibPrefix + package->name).str();
+        isDirectory(interp, own))
+      module = loadFrom(interp, own + "/", name, fullName);
   if (!module && !package->directory.empty())
     module = loadFrom(interp, package->directory, name, fullName);
   return module ? std::optional<Value>(module) : std::nullopt;
@@ -167,6 +177,10 @@ static Value importTopLevel(Interpreter &interp, StringRef name) {
     directories.push_back(directory + "/");
   // A module's own neighbours come last, so that one name means one module.
   directories.push_back(directoryOf(interp.frame->module->path));
+  // As in Python, a bare directory gives way to a package of the same name.
+  if (std::string own = (stdlibPrefix + name).str();
+      isDirectory(interp, own) && !isFile(interp, own + "/__init__.tirx"))
+    std::ranges::rotate(directories, directories.begin() + 1);
   for (const std::string &directory : directories)
     if (Module *module = loadFrom(interp, directory, name, name))
       return module;
@@ -284,9 +298,9 @@ void executeImport(Interpreter &interp, const syntax::ImportFromStmt &stmt) {
 
 Module *runMainFile(Interpreter &interp) {
   Module *natives = addModule(interp, "_native", stdlibPrefix);
-  for (auto table :
-       {hostNatives(), iteratorNatives(), numberNatives(), setNatives(),
-        stringNatives(), stagingNatives(), operationNatives(), layoutNatives()})
+  for (auto table : {hostNatives(), iteratorNatives(), numberNatives(),
+                     setNatives(), stringNatives(), stagingNatives(),
+                     tracingNatives(), operationNatives(), layoutNatives()})
     for (const NativeFunction &function : table)
       natives->scope->names.set(
           function.name, interp.make<Native>(function.name, function.minArity,

@@ -34,7 +34,8 @@ Flow executeInScript(Interpreter &interp, const syntax::ReturnStmt &stmt) {
   KernelBuilder &kernel = interp.kernel();
   JumpTarget *target = interp.frame->returnTarget;
   if (!target) {
-    if (!value.is(Kind::None))
+    // Apache TVM writes an early exit as `return 0`.
+    if (!value.is(Kind::None) && !value.isSame(Value::ofInt(0)))
       interp.fail("a kernel cannot return a value; store it in a buffer");
     if (kernel.builder.getBlock() != kernel.kernel.op->getBody())
       ExitOp::create(kernel.builder, interp.location());

@@ -71,6 +71,27 @@ struct JumpTarget {
 
 // Loops.cpp
 
+/// A loop whose body is emitted between its construction and `close`.
+class OpenLoop {
+public:
+  /// Runs while `condition()` holds and no jump has left the body.
+  OpenLoop(KernelBuilder &kernel, llvm::function_ref<Tree *()> condition);
+  /// Runs over what Python's `range` gives.
+  OpenLoop(KernelBuilder &kernel, Value start, Value stop, Value step,
+           ArrayRef<mlir::NamedAttribute> attributes);
+
+  /// Continues after the loop.
+  void close();
+
+  /// Null for a `while` loop.
+  Tree *index = nullptr;
+
+private:
+  KernelBuilder &kernel;
+  JumpWatch watch;
+  mlir::Operation *op = nullptr;
+};
+
 /// Emits a loop that runs while `condition()` holds and no jump left `body()`.
 void emitWhile(KernelBuilder &kernel, llvm::function_ref<Tree *()> condition,
                llvm::function_ref<void()> body);

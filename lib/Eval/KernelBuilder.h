@@ -22,9 +22,12 @@ struct Kernel : ObjectOf<Kind::Kernel> {
   /// These are reported if the kernel is chosen as the entry.
   std::optional<Error> error;
   std::vector<Warning> warnings;
+  Namespace attributes;
   /// Replaced operations, whose values trees may still point at.
   std::vector<mlir::OwningOpRef<mlir::Operation *>> retired;
 };
+
+struct Trace;
 
 class KernelBuilder {
 public:
@@ -84,6 +87,8 @@ public:
   /// The constructs that a jump can leave from here, outermost first.
   SmallVector<JumpTarget *> jumpTargets;
   size_t jumpCount = 0;
+  /// Null unless the kernel is traced.
+  Trace *trace = nullptr;
 
 private:
   /// A node that a tree reaches by several paths is emitted once.
@@ -103,6 +108,11 @@ private:
 /// leave the signature.
 Kernel *buildKernel(Interpreter &interp, Function *function,
                     Namespace constants);
+/// The same with another body. The function gives a name and a location.
+Kernel *buildKernel(Interpreter &interp, Function *function,
+                    llvm::function_ref<void()> body);
+/// Raises unless the value is a function made by `def`.
+Function *demandDefinition(Interpreter &interp, Value value);
 /// The parameters of a `@T.jit` function that are marked `T.constexpr`, by
 /// position.
 SmallVector<size_t> findConstexprParameters(Interpreter &interp,
@@ -110,6 +120,11 @@ SmallVector<size_t> findConstexprParameters(Interpreter &interp,
 Kernel *specialize(Interpreter &interp, Kernel *jit, const Arguments &values);
 /// Checks a condition now if it is constant, and otherwise at launch.
 void require(Interpreter &interp, Value condition, StringRef message);
+
+// OperationNatives.cpp
+
+/// Reads a dict of attributes, or None.
+SmallVector<mlir::NamedAttribute> toAttributes(Interpreter &interp, Value dict);
 
 // Entry.cpp
 

@@ -9,6 +9,15 @@ namespace tirx::eval {
 using syntax::Parameter;
 using syntax::ParameterKind;
 
+Function *demandDefinition(Interpreter &interp, Value value) {
+  auto *function = value.as<Function>();
+  if (!function || !function->definition)
+    interp.raise("TypeError", "this decorator needs a function made by `def`, "
+                              "found " +
+                                  describe(interp, value));
+  return function;
+}
+
 static void bindParameters(Interpreter &interp, Function *function,
                            Namespace &constants) {
   for (auto [name, value] : constants.entries())
@@ -48,7 +57,7 @@ static void bindParameters(Interpreter &interp, Function *function,
 }
 
 static void buildBody(Interpreter &interp, Kernel &kernel,
-                      Namespace &constants) {
+                      llvm::function_ref<void()> body) {
   Function *function = kernel.function;
   ActiveFrame frame(interp, function->module, function,
                     interp.makeScope(function->closure));
@@ -66,9 +75,7 @@ static void buildBody(Interpreter &interp, Kernel &kernel,
   KernelBuilder builder(interp, kernel);
   llvm::SaveAndRestore building(interp.currentKernel, &builder);
 
-  bindParameters(interp, function, constants);
-  frame.isScript = frame.scope->isScriptFunction = true;
-  execute(interp, function->definition->body);
+  body();
   interp.blame(name);
   // A finalizer may add another.
   while (!builder.finalizers.empty())
@@ -85,13 +92,22 @@ static void buildBody(Interpreter &interp, Kernel &kernel,
 
 Kernel *buildKernel(Interpreter &interp, Function *function,
                     Namespace constants) {
+  return buildKernel(interp, function, [&] {
+    bindParameters(interp, function, constants);
+    interp.frame->isScript = interp.frame->scope->isScriptFunction = true;
+    execute(interp, function->definition->body);
+  });
+}
+
+Kernel *buildKernel(Interpreter &interp, Function *function,
+                    llvm::function_ref<void()> body) {
   if (interp.currentKernel)
     interp.fail("a kernel cannot be defined inside another; use `@T.inline`");
   auto *kernel = interp.make<Kernel>(function);
   std::swap(interp.warnings, kernel->warnings);
   size_t depth = interp.changes.depth();
   try {
-    buildBody(interp, *kernel, constants);
+    buildBody(interp, *kernel, body);
   } catch (Error &error) {
     kernel->error = std::move(error);
   }

@@ -41,36 +41,37 @@ static void stopAfterJump(KernelBuilder &kernel, scf::WhileOp loop,
   test->erase();
 }
 
-/// Emits a `while` loop whose two parts are filled by the callbacks.
-static scf::WhileOp emitWhileOp(KernelBuilder &kernel,
-                                llvm::function_ref<mlir::Value()> condition,
-                                llvm::function_ref<void()> body) {
+/// Emits a `while` loop with its test, and continues in its body.
+static scf::WhileOp enterWhileOp(KernelBuilder &kernel,
+                                 llvm::function_ref<mlir::Value()> condition) {
   OpBuilder &builder = kernel.builder;
   mlir::Location location = kernel.interp.location();
   auto loop = scf::WhileOp::create(builder, location, mlir::TypeRange(),
                                    mlir::ValueRange());
-  OpBuilder::InsertionGuard guard(builder);
   builder.createBlock(&loop.getBefore());
   scf::ConditionOp::create(builder, location, condition(), mlir::ValueRange());
   builder.createBlock(&loop.getAfter());
   scf::YieldOp::create(builder, location);
   kernel.enter(loop.getAfterBody());
-  body();
   return loop;
 }
 
+OpenLoop::OpenLoop(KernelBuilder &kernel,
+                   llvm::function_ref<Tree *()> condition)
+    : kernel(kernel), watch(kernel),
+      op(enterWhileOp(kernel, [&] { return kernel.emit(condition()); })) {}
+
 void emitWhile(KernelBuilder &kernel, llvm::function_ref<Tree *()> condition,
                llvm::function_ref<void()> body) {
-  JumpWatch watch(kernel);
-  scf::WhileOp loop;
+  std::optional<OpenLoop> loop;
   {
+    OpBuilder::InsertionGuard guard(kernel.builder);
     RunTimeBlock repeated(kernel.interp.changes, /*isLoop=*/true);
-    loop = emitWhileOp(kernel, [&] { return kernel.emit(condition()); }, body);
+    loop.emplace(kernel, condition);
+    body();
     kernel.readings.checkNextIteration();
   }
-  if (watch.sawJump())
-    stopAfterJump(kernel, loop, watch);
-  watch.guardRest();
+  loop->close();
 }
 
 /// Replaces a counted loop, which cannot end early, by a `while` loop.
@@ -87,13 +88,13 @@ static void convertToWhile(KernelBuilder &kernel, scf::ForOp loop,
     return arith::AndIOp::create(builder, location, isInRange,
                                  watch.emitNotJumped());
   };
-  emitWhileOp(kernel, condition, [&] {
-    mlir::Value index = kernel.read(counter);
-    loop.getInductionVar().replaceAllUsesWith(index);
-    moveCode(loop.getBody(), builder);
-    kernel.write(counter, arith::AddIOp::create(builder, location, index,
-                                                loop.getStep()));
-  });
+  OpBuilder::InsertionGuard guard(builder);
+  enterWhileOp(kernel, condition);
+  mlir::Value index = kernel.read(counter);
+  loop.getInductionVar().replaceAllUsesWith(index);
+  moveCode(loop.getBody(), builder);
+  kernel.write(counter,
+               arith::AddIOp::create(builder, location, index, loop.getStep()));
   loop->dropAllReferences();
   loop->remove();
   kernel.kernel.retired.emplace_back(loop);
@@ -126,9 +127,9 @@ static mlir::Type findIndexDType(Interpreter &interp, ArrayRef<Value> bounds) {
   return dtype;
 }
 
-void emitFor(KernelBuilder &kernel, Value start, Value stop, Value step,
-             ArrayRef<mlir::NamedAttribute> attributes,
-             llvm::function_ref<void(Tree *)> body) {
+OpenLoop::OpenLoop(KernelBuilder &kernel, Value start, Value stop, Value step,
+                   ArrayRef<mlir::NamedAttribute> attributes)
+    : kernel(kernel), watch(kernel) {
   Interpreter &interp = kernel.interp;
   mlir::Type dtype = findIndexDType(interp, {start, stop, step});
   mlir::Type counted =
@@ -160,27 +161,48 @@ void emitFor(KernelBuilder &kernel, Value start, Value stop, Value step,
       scf::ForOp::create(kernel.builder, interp.location(), bounds[0]->value,
                          bounds[1]->value, bounds[2]->value);
   loop->setDiscardableAttrs(attributes);
+  op = loop;
+  kernel.enter(loop.getBody());
+  Value value = makeEmitted(interp, loop.getInductionVar(), counted);
+  if (!isUpward)
+    value = apply(BinaryOp::Add, first, apply(BinaryOp::Mul, value, stride));
+  index = stageCast(interp, value, dtype);
+}
 
-  JumpWatch watch(kernel);
-  {
-    OpBuilder::InsertionGuard guard(kernel.builder);
-    kernel.enter(loop.getBody());
-    RunTimeBlock repeated(interp.changes, /*isLoop=*/true);
-    Value index = makeEmitted(interp, loop.getInductionVar(), counted);
-    if (!isUpward)
-      index = apply(BinaryOp::Add, first, apply(BinaryOp::Mul, index, stride));
-    body(stageCast(interp, index, dtype));
-    kernel.readings.checkNextIteration();
-  }
-  if (!watch.sawJump())
-    return;
+/// Whether an attribute asks for what only a counted loop can give.
+static bool mustStayCounted(scf::ForOp loop) {
   auto unroll =
       loop->getAttrOfType<mlir::IntegerAttr>(TirxDialect::unrollAttrName);
-  if (attributes.size() > (unroll ? 1 : 0) || (unroll && unroll.getInt() != 1))
-    skipAfterJump(kernel, loop, watch);
+  return loop->getDiscardableAttrDictionary().size() > (unroll ? 1 : 0) ||
+         (unroll && unroll.getInt() != 1);
+}
+
+void OpenLoop::close() {
+  kernel.builder.setInsertionPointAfter(op);
+  if (!watch.sawJump())
+    return;
+  auto counted = llvm::dyn_cast<scf::ForOp>(op);
+  if (!counted)
+    stopAfterJump(kernel, llvm::cast<scf::WhileOp>(op), watch);
+  else if (mustStayCounted(counted))
+    skipAfterJump(kernel, counted, watch);
   else
-    convertToWhile(kernel, loop, watch);
+    convertToWhile(kernel, counted, watch);
   watch.guardRest();
+}
+
+void emitFor(KernelBuilder &kernel, Value start, Value stop, Value step,
+             ArrayRef<mlir::NamedAttribute> attributes,
+             llvm::function_ref<void(Tree *)> body) {
+  std::optional<OpenLoop> loop;
+  {
+    OpBuilder::InsertionGuard guard(kernel.builder);
+    loop.emplace(kernel, start, stop, step, attributes);
+    RunTimeBlock repeated(kernel.interp.changes, /*isLoop=*/true);
+    body(loop->index);
+    kernel.readings.checkNextIteration();
+  }
+  loop->close();
 }
 
 } // namespace tirx::eval

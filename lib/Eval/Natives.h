@@ -23,6 +23,8 @@ ArrayRef<NativeFunction> setNatives();
 ArrayRef<NativeFunction> stringNatives();
 /// What builds kernels.
 ArrayRef<NativeFunction> stagingNatives();
+/// What builds kernels from host code alone.
+ArrayRef<NativeFunction> tracingNatives();
 /// What makes the dialect's operations, types and attributes.
 ArrayRef<NativeFunction> operationNatives();
 /// What reaches the layout algebra.

@@ -36,8 +36,7 @@ static mlir::Attribute toAttribute(Interpreter &interp, Value value) {
   return builder.getI32IntegerAttr(static_cast<int32_t>(integer));
 }
 
-static SmallVector<NamedAttribute> toAttributes(Interpreter &interp,
-                                                Value dict) {
+SmallVector<NamedAttribute> toAttributes(Interpreter &interp, Value dict) {
   SmallVector<NamedAttribute> attributes;
   if (dict.is(Kind::None))
     return attributes;
@@ -182,6 +181,22 @@ static Value setKernelAttribute(Interpreter &interp, Args args) {
   return {};
 }
 
+/// Gives a copy of a finished kernel with more attributes.
+static Value withAttributes(Interpreter &interp, Args args) {
+  auto *kernel = args[0].as<Kernel>();
+  if (!kernel || kernel->isTemplate)
+    interp.raise("TypeError", "`specialize` a `@T.jit` function first");
+  if (kernel->error)
+    return kernel;
+  auto *copy = interp.make<Kernel>(kernel->function);
+  copy->warnings = kernel->warnings;
+  copy->attributes = kernel->attributes;
+  copy->op = kernel->op->clone();
+  for (NamedAttribute attribute : toAttributes(interp, args[1]))
+    (*copy->op)->setAttr(attribute.getName(), attribute.getValue());
+  return copy;
+}
+
 static Value wrap(Interpreter &interp, mlir::Type type) {
   return interp.make<IRAttribute>(mlir::TypeAttr::get(type));
 }
@@ -287,6 +302,7 @@ ArrayRef<NativeFunction> operationNatives() {
       {"loop", 5, 5, buildLoop},
       {"at_kernel_start", 1, 1, buildAtKernelStart},
       {"kernel_attribute", 2, 2, setKernelAttribute},
+      {"with_attributes", 2, 2, withAttributes},
       {"attribute", 1, 1, parseAttribute},
       {"ir_type", 1, 1, parseType},
       {"enum", 2, 2, findEnumCase},

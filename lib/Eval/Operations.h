@@ -132,6 +132,8 @@ std::optional<bool> existsInPython(Interpreter &interp, Value object,
                                    StringRef name);
 /// The object's own table of attributes, or null.
 Namespace *attributesOf(Value object);
+/// Whether this is a placeholder that stems from a call of another.
+bool isUnmadeCall(Value value);
 /// Raises if the value is a placeholder.
 void refusePlaceholder(Interpreter &interp, Value value);
 /// Raises a TypeError such as "a `list` <problem>".

@@ -287,7 +287,8 @@ static bool isSameObject(Interpreter &interp, Value lhs, Value rhs) {
   auto *left = lhs.as<Placeholder>();
   auto *right = rhs.as<Placeholder>();
   if (left && right && left->name == right->name &&
-      (left == right || !StringRef(left->name).contains('[')))
+      (left == right ||
+       StringRef(left->name).find_first_of("[(") == StringRef::npos))
     return true;
   refusePlaceholder(interp, lhs);
   refusePlaceholder(interp, rhs);
@@ -350,7 +351,8 @@ static bool isSameForProgram(Interpreter &interp, Value lhs, Value rhs) {
     return value.is(Kind::Placeholder) || value.is(Kind::Class) ||
            value.is(Kind::Bool);
   };
-  if (mayBeImported(lhs) && mayBeImported(rhs))
+  if ((mayBeImported(lhs) && mayBeImported(rhs)) || isUnmadeCall(lhs) ||
+      isUnmadeCall(rhs))
     return isSameObject(interp, lhs, rhs);
   bool isShared = lhs.is(Kind::Int)
                       ? lhs.smallInt() >= -5 && lhs.smallInt() <= 256

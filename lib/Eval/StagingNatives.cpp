@@ -15,15 +15,6 @@ namespace tirx::eval {
 
 using Args = ArrayRef<Value>;
 
-static Function *demandDefinition(Interpreter &interp, Value value) {
-  auto *function = value.as<Function>();
-  if (!function || !function->definition)
-    interp.raise("TypeError", "this decorator needs a function made by `def`, "
-                              "found " +
-                                  describe(interp, value));
-  return function;
-}
-
 static Value markInline(Interpreter &interp, Args args) {
   auto *copy = interp.make<Function>(*demandDefinition(interp, args[0]));
   copy->isInline = true;
@@ -217,7 +208,8 @@ ArrayRef<NativeFunction> stagingNatives() {
       {"reinterpret", 2, 2, convert<stageReinterpret>},
       {"prim_func", 1, 1,
        [](Interpreter &interp, Args args) -> Value {
-         return buildKernel(interp, demandDefinition(interp, args[0]), {});
+         return buildKernel(interp, demandDefinition(interp, args[0]),
+                            Namespace());
        }},
       {"meta_var", 1, 1,
        [](Interpreter &, Args args) { return args[0].withMeta(true); }},

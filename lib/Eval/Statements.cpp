@@ -267,7 +267,10 @@ static std::optional<Flow> executeIfStaged(Interpreter &interp,
 static void executeSimple(Interpreter &interp, const Stmt &stmt) {
   switch (stmt.kind) {
   case NodeKind::ExpressionStmt:
-    evaluate(interp, *cast<ExpressionStmt>(stmt).value);
+    // Such a call is made for its effect, which cannot be had.
+    if (Value value = evaluate(interp, *cast<ExpressionStmt>(stmt).value);
+        isUnmadeCall(value))
+      refusePlaceholder(interp, value);
     return;
   case NodeKind::AssignStmt:
     return executeAssign(interp, cast<AssignStmt>(stmt));

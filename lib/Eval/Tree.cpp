@@ -85,6 +85,9 @@ scalarDTypes(mlir::MLIRContext *context) {
 Type parseDType(mlir::MLIRContext &context, StringRef name) {
   if (name == "handle")
     return mlir::LLVM::LLVMPointerType::get(&context);
+  // It has no arithmetic, and only fills a register of 128 bits.
+  if (name == "uint128")
+    name = "uint64x2";
   for (auto [scalarName, type] : scalarDTypes(&context)) {
     StringRef rest = name;
     if (!rest.consume_front(scalarName))

@@ -3,6 +3,7 @@
 #include "DeviceCalls.h"
 #include "Expansions.h"
 #include "InlineAsm.h"
+#include "LaunchValues.h"
 
 #include "tirx/Manifest/TensorMap.h"
 #include "tirx/Target/Passes.h"
@@ -68,6 +69,11 @@ static ArrayAttr describeLaunchBounds(KernelOp kernel) {
   bool fillsSm = 2 * sharedBytes > kernel.getTarget().sharedBytesPerCta;
   if (kernel.getMinBlocks() || fillsSm)
     add("nvvm.minctasm", kernel.getMinBlocks().value_or(1));
+  if (auto limit = kernel->getAttrOfType<IntegerAttr>("tirx.max_cluster");
+      limit && kernel.getClusterSize() == 1)
+    add("nvvm.maxclusterrank", limit.getInt());
+  if (auto limit = kernel->getAttrOfType<IntegerAttr>("tirx.max_registers"))
+    add("nvvm.maxnreg", limit.getInt());
   return builder.getArrayAttr(attributes);
 }
 
@@ -100,7 +106,7 @@ static LLVM::LLVMFuncOp outline(KernelOp kernel) {
     Value value = entry->getArgument(index);
     if (ops.front()->getResult(0).getType().isInteger(1))
       value = builder.compare(arith::CmpIPredicate::ne, value, 0);
-    if (isa<TensorMapOp>(ops.front())) {
+    if (isTensorMap(ops.front())) {
       function.setArgAttr(index, LLVM::LLVMDialect::getByValAttrName(),
                           TypeAttr::get(LLVM::LLVMArrayType::get(
                               builder.getI8Type(), manifest::tensorMapBytes)));

@@ -44,6 +44,7 @@ private:
   void chainPhase();
   void exportParameters();
   void exportScratch(BufferParamOp op);
+  void exportEncodedMap(ScalarParamOp op);
   manifest::Parameter describe(BufferParamOp op);
   void exportOp(SymbolOp op);
   void exportOp(TensorMapOp op);
@@ -133,6 +134,21 @@ static manifest::Swizzle getSwizzle(unsigned bytes) {
                        : Swizzle::None;
 }
 
+/// Takes the driver's numbers for the type, interleave, swizzle, L2 promotion
+/// and fill, of which -1 changes nothing, and then any element strides.
+static void overrideFormat(manifest::TensorMap &map, ArrayRef<int64_t> codes) {
+  auto take = [&]<typename Enum>(Enum &field) {
+    if (int64_t code = codes.empty() ? -1 : codes.consume_front(); code >= 0)
+      field = static_cast<Enum>(code);
+  };
+  take(map.format.type);
+  take(map.format.interleave);
+  take(map.format.swizzle);
+  take(map.format.l2Promotion);
+  take(map.format.fill);
+  llvm::append_range(map.elementStrides, codes);
+}
+
 /// The index of the first item that is `same` as `item`, which is added if none
 /// is.
 template <typename T, typename Same>
@@ -209,6 +225,22 @@ void VariantExporter::exportScratch(BufferParamOp op) {
   pass(op, KernelArgument::pointer(scratch.name));
 }
 
+/// A tensor map that the caller encodes is passed as its 64-bit words.
+void VariantExporter::exportEncodedMap(ScalarParamOp op) {
+  KernelArgument map{.kind = KernelArgument::Kind::Struct,
+                     .name = op.getName().str(),
+                     .size = manifest::tensorMapBytes};
+  for (size_t at = 0; at < map.size; at += sizeof(uint64_t)) {
+    manifest::Parameter word{.name = map.name + "_" +
+                                     std::to_string(map.fields.size()),
+                             .kind = manifest::Parameter::Kind::Scalar,
+                             .dtype = DType::UInt64};
+    manifest.parameters.push_back(word);
+    map.fields.emplace_back(KernelArgument::scalar(word.name)).offset = at;
+  }
+  pass(op, map);
+}
+
 /// A phase is launched while the one before it runs, and waits for that to end
 /// before it does anything.
 void VariantExporter::chainPhase() {
@@ -231,6 +263,10 @@ void VariantExporter::exportParameters() {
     if (auto buffer = dyn_cast<BufferParamOp>(op);
         buffer && buffer.getScratch()) {
       exportScratch(buffer);
+      continue;
+    }
+    if (isTensorMap(op)) {
+      exportEncodedMap(cast<ScalarParamOp>(op));
       continue;
     }
     manifest::Parameter parameter;
@@ -278,10 +314,12 @@ void VariantExporter::exportOp(TensorMapOp op) {
       .dims = getExprs(op, op.getSizes(), role),
       .strides = getExprs(op, op.getStrides(), role),
       .box = {op.getBox().begin(), op.getBox().end()}};
+  if (auto format = op->getAttrOfType<DenseI64ArrayAttr>("tirx.format"))
+    overrideFormat(map, format);
   size_t index = intern(variant.tensorMaps, map, [](auto &lhs, auto &rhs) {
     auto fields = [](auto &each) {
       return std::tie(each.base, each.byteOffset, each.format, each.dims,
-                      each.strides, each.box);
+                      each.strides, each.box, each.elementStrides);
     };
     return fields(lhs) == fields(rhs);
   });
@@ -378,6 +416,8 @@ LogicalResult VariantExporter::run(RelativePaths &paths) {
   llvm::copy(kernel.getCluster(), variant.cluster.begin());
   variant.grid = variant.cluster;
   variant.sharedBytes = kernel.getSharedBytes().value_or(0);
+  variant.attributes = {kernel->hasAttr("tirx.dependent_launch"),
+                        kernel->hasAttr("tirx.cooperative")};
 
   for (auto [first, second] : findInPlacePairs(kernel))
     if (!kernel.getPhase() && !first.getScratch() && !second.getScratch())

@@ -235,3 +235,9 @@ Expr tirx::imply(Expr premise, Expr conclusion) {
   return Expr::apply(Operator::Or,
                      {negate(std::move(premise)), std::move(conclusion)});
 }
+
+bool tirx::isTensorMap(Operation *op) {
+  auto parameter = dyn_cast<ScalarParamOp>(op);
+  return parameter ? parameter.getDtype() == "tensor_map"
+                   : isa<TensorMapOp>(op);
+}

@@ -15,6 +15,9 @@ std::optional<manifest::Expr> toLaunchExpr(mlir::Value value);
 /// are branches that the launcher cannot decide.
 manifest::Expr getLaunchCondition(mlir::Operation *op);
 
+/// Whether `op` gives the address of a tensor map that is passed by value.
+bool isTensorMap(mlir::Operation *op);
+
 /// Logical operators that fold constants.
 manifest::Expr conjoin(manifest::Expr lhs, manifest::Expr rhs);
 manifest::Expr negate(manifest::Expr condition);

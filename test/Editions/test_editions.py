@@ -53,9 +53,8 @@ def test_literal_instructions(device):
 
 
 def test_every_form_of_the_table_assembles(tmp_path):
-    support.tirxc(
-        KERNELS / "instructions.tirx", "--entry", "every_form", "-o", tmp_path / "k.cubin"
-    )
+    options = support.flags(entry="every_form", arch="sm_103a")
+    support.tirxc(KERNELS / "instructions.tirx", *options, "-o", tmp_path / "k.cubin")
 
 
 @pytest.mark.parametrize(("k", "dtype"), [(64, "bfloat16"), (576, "float16")])

@@ -14,12 +14,15 @@ struct CopyShape {
   std::array<uint8_t, tmemQuarters> sources;
   /// The size of the elements that get a byte each; 0 copies bytes as they are.
   unsigned packedBits = 0;
+
+  /// Whether each quarter receives one row, in a lane that the address picks.
+  bool isRowEach() const { return rows == tmemQuarters; }
 };
 
 } // namespace
 
 static CopyShape takeShape(Form &form) {
-  switch (form.require("128x256b 128x128b 64x128b 32x128b")) {
+  switch (form.require("128x256b 128x128b 64x128b 4x256b 32x128b")) {
   case 0:
     return {128, 32, {0, 1, 2, 3}};
   case 1:
@@ -28,6 +31,8 @@ static CopyShape takeShape(Form &form) {
     if (form.require("warpx2::02_13 warpx2::01_23"))
       return {64, 16, {0, 0, 1, 1}};
     return {64, 16, {0, 1, 0, 1}};
+  case 3:
+    return {4, 32, {0, 1, 2, 3}};
   default:
     form.require("warpx4");
     return {32, 16, {0, 0, 0, 0}};
@@ -35,7 +40,7 @@ static CopyShape takeShape(Form &form) {
 }
 
 static void copy(const Ticket &ticket, Cta &cta, const CopyShape &shape,
-                 const MatrixDescriptor &source, unsigned firstColumn) {
+                 const MatrixDescriptor &source, TmemAddress to) {
   std::array<uint8_t, tmemLanes * Panel::lineBytes> bytes;
   std::vector<Extent> read;
   uint8_t *end =
@@ -47,13 +52,17 @@ static void copy(const Ticket &ticket, Cta &cta, const CopyShape &shape,
     spreadChunks({bytes.data(), end}, shape.packedBits);
 
   unsigned columns = shape.rowBytes / 4;
-  uint32_t *cells = accessTmem(ticket, cta, AccessKind::Write,
-                               {0, tmemLanes, firstColumn, columns});
-  for (unsigned lane = 0; lane < tmemLanes; ++lane) {
-    unsigned row = shape.sources[lane / warpSize] * warpSize + lane % warpSize;
-    for (unsigned column = 0; column < columns; ++column)
-      cells[column * tmemLanes + lane] =
-          loadAs<uint32_t>(&bytes[row * shape.rowBytes + 4 * column]);
+  unsigned lanes = shape.isRowEach() ? 1 : warpSize;
+  for (unsigned quarter = 0; quarter < tmemQuarters; ++quarter) {
+    uint32_t *cells =
+        accessTmem(ticket, cta, AccessKind::Write,
+                   {quarter * warpSize + to.lane, lanes, to.column, columns});
+    for (unsigned lane = 0; lane < lanes; ++lane) {
+      unsigned row = shape.sources[quarter] * lanes + lane;
+      for (unsigned column = 0; column < columns; ++column)
+        cells[column * tmemLanes + lane] =
+            loadAs<uint32_t>(&bytes[row * shape.rowBytes + 4 * column]);
+    }
   }
 }
 
@@ -68,14 +77,14 @@ static void decodeCopy(Form &form) {
     std::vector<Cta *> ctas = findActiveCtaGroup(warp, group);
     for (unsigned lane : EachBit{lanes}) {
       TmemAddress to = target.read(warp, lane);
-      if (to.lane)
+      if (to.lane >= (shape.isRowEach() ? warpSize : 1))
         fail(FindingKind::TmemMisuse,
-             {"starts at lane ", to.lane,
-              " of tensor memory, but must start at 0"});
+             {"starts at lane ", to.lane, " of tensor memory, but must start ",
+              shape.isRowEach() ? "below 32" : "at 0"});
       auto source = MatrixDescriptor::forTcgen05(warp.get(descriptor, lane));
       warp.issue(Engine::TensorCore, 1U << lane, [=](const Ticket &ticket) {
         for (Cta *cta : ctas)
-          copy(ticket, *cta, shape, source, to.column);
+          copy(ticket, *cta, shape, source, to);
       });
     }
   });
