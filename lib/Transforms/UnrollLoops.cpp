@@ -35,6 +35,12 @@ struct UnrollLoopsPass : tirx::impl::UnrollLoopsBase<UnrollLoopsPass> {
 
   LogicalResult unroll(scf::ForOp loop, int64_t &budget) {
     std::optional<APInt> count = loop.getStaticTripCount();
+    if (!hasConstantBounds(loop) && loop->removeAttr("tirx.may_stay_rolled")) {
+      emitWarning(loop.getLoc()) << "`unroll=True` has no effect, as the "
+                                    "bounds are not known at compile time";
+      loop->removeAttr(TirxDialect::unrollAttrName);
+      return success();
+    }
     if (!hasConstantBounds(loop) || !count)
       return emitError(loop.getLoc())
              << "the bounds of an unrolled loop must be known at compile time; "

@@ -22,7 +22,7 @@ unsigned Decoder::getArchitecture() const {
   return number;
 }
 
-void Decoder::fixRegisterCount() {
+void Decoder::fixRegisterCount(unsigned asked, bool grows) {
   constexpr uint64_t most = 256, granule = 8, threadGranule = 4 * warpSize;
   auto directive = [&](std::string_view name) -> uint64_t {
     auto found = callers[0]->directives.find(name);
@@ -40,6 +40,11 @@ void Decoder::fixRegisterCount() {
     count = registersPerSm / threads /
             std::max<uint64_t>(directive("minnctapersm"), 1) / granule *
             granule;
+    // Given an increase, ptxas starts with no more than the largest count.
+    largestAsked = std::max(largestAsked, asked);
+    hasIncrease |= grows;
+    if (hasIncrease)
+      count = std::min<uint64_t>(count, largestAsked);
   }
   if (count)
     program.registerCount = std::min(count, most);

@@ -40,8 +40,8 @@ public:
   /// The number in the target's name, such as 90.
   unsigned getArchitecture() const;
 
-  /// Works out Program::registerCount.
-  void fixRegisterCount();
+  /// Works out Program::registerCount, given one more `setmaxnreg`.
+  void fixRegisterCount(unsigned asked, bool grows);
 
   Reg allocate(unsigned bits);
   Reg constant(uint64_t value, unsigned bits);
@@ -57,6 +57,10 @@ public:
   std::optional<uint32_t> getReturnLabel() const { return returnLabel; }
 
 private:
+  /// Of the `setmaxnreg` instructions so far.
+  unsigned largestAsked = 0;
+  bool hasIncrease = false;
+
   struct Scope {
     std::unordered_map<std::string_view, const ptx::Variable *> declared;
     std::unordered_map<std::string_view, const ptx::Variable *> families;

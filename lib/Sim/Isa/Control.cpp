@@ -85,7 +85,7 @@ void decodeSetRegisterCount(Form &form) {
   int64_t count = form.immediate();
   if (count < 24 || count > 256 || count % 8)
     form.reject({"the count must be a multiple of 8 from 24 to 256"});
-  form.decoder.fixRegisterCount();
+  form.decoder.fixRegisterCount(count, grows);
   form.emit([=](Warp &warp, LaneMask lanes) {
     setRegisterCount(warp, lanes, count, grows);
   });

@@ -166,6 +166,10 @@ TEST_CASE("setmaxnreg trades within the CTA's pool") {
   CHECK_THAT(faultOf(kernel), Contains("do not fit in an SM"));
   kernel.directives = "";
   CHECK(kernel.kinds() == "illegal-instruction?");
+  // ptxas starts with the largest count if that is below the bound.
+  kernel.directives = ".maxntid 384";
+  kernel.body = replaced(replaced(body, "232", "120"), "136", "32");
+  CHECK(kernel.kinds().empty());
 }
 
 TEST_CASE("every schedule starts from the same memory") {

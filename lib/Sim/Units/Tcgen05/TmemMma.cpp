@@ -20,6 +20,8 @@ struct TmemMma {
   TmemOperand aFactors, bFactors;
   std::vector<Reg> disabledLanes;
   Reg accumulates;
+  /// The descriptor of a zero-column mask.
+  std::optional<Reg> columnMask;
   float keep = 1;
 };
 
@@ -29,6 +31,10 @@ TmemProduct TmemMma::read(Warp &warp, unsigned lane) const {
   auto readMatrix = [&](Reg reg) {
     return MatrixDescriptor::forTcgen05(warp.get(reg, lane));
   };
+  // Bit 39 turns the mask on, and bits 56 to 61 shift the columns.
+  if (columnMask && warp.get(*columnMask, lane) & (1ULL << 39 | 63ULL << 56))
+    fail(FindingKind::IllegalInstruction,
+         {"masks or shifts columns, which the simulator does not model"});
   TmemProduct product{
       .variant = variant,
       .descriptor =
@@ -115,8 +121,7 @@ static void decodeMma(Form &form) {
   mma.accumulates = form.source("pred");
 
   if (form.hasOperand() && variant.isWeightStationary) {
-    if (form.peek().kind != ptx::Operand::Kind::Integer || form.immediate())
-      form.reject({"the simulator does not model a zero-column mask"});
+    mma.columnMask = form.source("b64");
   } else if (form.hasOperand() && variant.kind <= MmaKind::TF32) {
     uint64_t shift = form.immediate();
     if (shift > 15)
