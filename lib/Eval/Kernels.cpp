@@ -141,6 +141,19 @@ SmallVector<size_t> findConstexprParameters(Interpreter &interp,
   return positions;
 }
 
+/// Whether `name` is a parameter with the annotation `T.Optional(...)`.
+static bool isOptional(Interpreter &interp, Function *function,
+                       StringRef name) {
+  ActiveFrame frame(interp, function->module, function, function->closure);
+  return llvm::any_of(function->parameters, [&](const Parameter &parameter) {
+    const auto *call =
+        llvm::dyn_cast_if_present<syntax::CallExpr>(parameter.annotation);
+    return parameter.name.text == name && call &&
+           findAttribute(interp, evaluate(interp, *call->callee),
+                         "__optional__");
+  });
+}
+
 Kernel *specialize(Interpreter &interp, Kernel *jit, const Arguments &values) {
   Function *function = jit->function;
   if (!jit->isTemplate)
@@ -156,10 +169,15 @@ Kernel *specialize(Interpreter &interp, Kernel *jit, const Arguments &values) {
   for (auto [name, value] : llvm::zip(names, values.positional))
     constants.set(name, value);
   for (auto [name, value] : values.keywords) {
-    if (!llvm::is_contained(names, name))
+    if (isOptional(interp, function, name)) {
+      if (!value.is(Kind::None))
+        interp.raise("TypeError", "the optional parameter `" + name +
+                                      "` can be given only `None`");
+    } else if (!llvm::is_contained(names, name)) {
       interp.raise("TypeError", "`" + function->name +
                                     "` has no `T.constexpr` parameter `" +
                                     name + "`" + suggest(name, names));
+    }
     constants.set(name, value);
   }
   for (StringRef name : names)

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import support
 
@@ -29,21 +30,32 @@ def test_intrinsics(device):
     np.testing.assert_array_equal(out, expected)
 
 
-def test_a_loop_that_cannot_be_unrolled_gives_a_warning():
-    result = support.tirxc(KERNELS, "--entry", "intrinsics", "--emit", "ptx", "-o", "-")
-    assert "warning: `unroll=True` has no effect" in result.stderr
+@pytest.mark.parametrize(
+    ("entry", "warning"),
+    [("intrinsics", "`unroll=True` has no effect"), ("views", "`dst` is private to each thread")],
+)
+def test_warning(entry, warning):
+    result = support.tirxc(KERNELS, "--entry", entry, "--emit", "ptx", "-o", "-")
+    assert f"warning: {warning}" in result.stderr
 
 
 def test_views(device):
     x = support.random_array((8, 24), "float32", seed=1)
     out = support.run(KERNELS, {"X": x, "n": 3}, ["Out"], device, entry="views")["Out"]
-    expected = [x[3, 16:], x[3].reshape(4, 3, 2)[:, 1].ravel(), x.ravel()[5:29:3]]
+    expected = [x[3, 16:], x[3].reshape(4, 3, 2)[:, 1].ravel(), x.ravel()[5:29:3], x[2, 5:21:2]]
     np.testing.assert_array_equal(out, expected)
 
 
 def test_attributes_reach_the_launch(tmp_path):
-    options = support.flags(entry="launched", emit="ptx", manifest=tmp_path / "k.json")
-    support.tirxc(KERNELS, *options, "-o", tmp_path / "k.ptx")
+    support.tirxc(KERNELS, "--entry", "launched", "-o", tmp_path / "k.ptx")
     assert ".maxnreg 40" in (tmp_path / "k.ptx").read_text()
-    (variant,) = json.loads((tmp_path / "k.json").read_text())["variants"]
+    (variant,) = json.loads(support.tirxc(tmp_path / "k.ptx", "--emit=manifest").stdout)["variants"]
     assert variant["attributes"] == {"programmatic_dependent_launch": True, "cooperative": True}
+
+
+@pytest.mark.parametrize("given", [{}, {"by": 3}])
+def test_optional_parameter(given):
+    x = np.random.default_rng(1).integers(-100, 100, 8, dtype=np.int32)
+    options = {"entry": "shift", "defines": {"is_given": bool(given)}}
+    y = support.run(KERNELS, {"X": x, **given}, ["Y"], **options)["Y"]
+    np.testing.assert_array_equal(y, x + given.get("by", 100))

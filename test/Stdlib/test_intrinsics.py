@@ -67,6 +67,12 @@ def test_function(device, name, dtype):
     assert (apply(device, name, x) == FUNCTIONS[name](x)).all()
 
 
+@pytest.mark.skipif(not support.HAS_CLANG, reason="needs clang")
+def test_vectors_in_a_called_function():
+    x = integers(96, "float32")
+    assert (apply("sim", "pairs", x) == 4 * x - 3 * AT).all()
+
+
 @pytest.mark.parametrize("name", APPROXIMATIONS)
 def test_approximation(device, name):
     x = integers(96, "float32")

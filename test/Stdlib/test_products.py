@@ -41,3 +41,11 @@ def test_forms_of_tcgen05(form, rows, in_lanes, instruction, count):
     support.assert_right(d, in_lanes(a @ b.T), 1e-5)
     ptx = support.tirxc(KERNELS, *support.flags(emit="ptx", **options), "-o", "-").stdout
     assert ptx.count(instruction) == count
+
+
+def test_upper_half_of_tmem():
+    a, b = (support.random_array((64, 64), "float16", seed) for seed in (1, 2))
+    d = support.run(KERNELS, {"A": a, "B": b}, ["D"], entry="upper_half")["D"]
+    support.assert_right(d, a @ b.T, 1e-5)
+    result = support.tirxc(KERNELS, "--entry", "upper_half", "--emit", "mlir", "-o", "-")
+    assert result.stderr.count("warning: this reaches the first 16 of each 32 lanes") == 2

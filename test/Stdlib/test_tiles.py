@@ -97,3 +97,18 @@ def test_block_scaled_product(dtype, scale_dtype, block, n):
     support.assert_right(d, a_values @ b_values.T, 1e-5)
     assert support.check(KERNELS, inputs, **options) == []
     assert "UTCCP" in " ".join(support.sass_opcodes(KERNELS, **options))
+
+
+def test_a_scale_is_picked_at_run_time():
+    dtypes = {"dtype": "float8_e4m3fn", "scale_dtype": "float8_e8m0fnu"}
+    a, b = np.random.default_rng(1).integers(0, 64, (2, 128, 128), np.uint8)
+    a[0, 0] = 2
+    sa, sb = np.random.default_rng(2).integers(124, 131, (2, 128, 4), np.uint8)
+    inputs = {"A": a, "B": b, "SA": block_scaling.in_blocks(sa), "SB": block_scaling.in_blocks(sb)}
+    defines = {**dtypes, "block": 32, "N": 128, "one_scale": True}
+    d = support.run(KERNELS, inputs, ["D"], entry="block_scaled", defines=defines)["D"]
+    left, right = (
+        block_scaling.decode(x, dtypes["dtype"]) * 2.0 ** (scales[:, 2:3] - 127.0)
+        for x, scales in ((a, sa), (b, sb))
+    )
+    support.assert_right(d, left @ right.T, 1e-5)
