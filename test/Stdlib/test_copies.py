@@ -23,7 +23,11 @@ def test_vectors(device):
 
 def test_vectors_have_their_widths_and_hints():
     ptx = support.tirxc(KERNELS, "--entry", "vectors", "--emit", "ptx", "-o", "-").stdout
-    for text, count in [("ld.global.nc.L1::no_allocate.v4", 4), ("L2::128B", 9), ("ld.global.v2", 1)]:
+    for text, count in [
+        ("ld.global.nc.L1::no_allocate.v4", 4),
+        ("L2::128B", 9),
+        ("ld.global.v2", 1),
+    ]:
         assert ptx.count(text) == count
 
 

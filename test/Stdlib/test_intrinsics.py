@@ -149,3 +149,12 @@ def test_waiting_for_the_previous_grid_allows_an_early_launch(device):
 def test_a_failed_assertion_traps():
     (finding,) = support.check(KERNELS, {"X": -np.eye(32, dtype=np.int32)[5]}, entry="dependent")
     assert finding["kind"] == "trap"
+
+
+def test_a_warp_that_arrives_and_then_waits_counts_twice(device):
+    x = integers(64)
+    assert (
+        support.run(KERNELS, {"X": x}, ["Y"], device, entry="counted_twice")["Y"] == x[::-1]
+    ).all()
+    (finding,) = support.check(KERNELS, entry="counted_twice")
+    assert "again before that has completed" in finding["message"]

@@ -35,7 +35,10 @@ def test_partial_sums(device):
     ],
 )
 def test_forms_of_tcgen05(form, rows, in_lanes, instruction, count):
-    a, b = support.random_array((rows, 64), "float16", 1), support.random_array((64, 64), "float16", 2)
+    a, b = (
+        support.random_array((rows, 64), "float16", 1),
+        support.random_array((64, 64), "float16", 2),
+    )
     options = {"entry": "by_tcgen05", "defines": {"form": form}}
     d = support.run(KERNELS, {"A": a, "B": b}, ["D"], **options)["D"]
     support.assert_right(d, in_lanes(a @ b.T), 1e-5)

@@ -46,9 +46,14 @@ void Cta::arrive(Warp &warp, LaneMask lanes, unsigned barrier, uint32_t threads,
          {"expects ", count(threads), " threads at named barrier ", barrier,
           ", but warp ", firstLane(state.arrived), " is there and expects ",
           count(state.expected)});
-  if (state.arrived >> warp.index & 1)
-    fail(FindingKind::BarrierMisuse, {"arrives at named barrier ", barrier,
-                                      " again before that has completed"});
+  if (state.arrived >> warp.index & 1) {
+    // The ISA warns against this, and so it fails a check. Yet kernels rely on
+    // a warp that arrives and then waits being counted twice.
+    if (warp.checker || !waits || !threads || lanes != warp.getLiveLanes())
+      fail(FindingKind::BarrierMisuse, {"arrives at named barrier ", barrier,
+                                        " again before that has completed"});
+    state.repeated |= 1U << warp.index;
+  }
   state.expected = threads;
   state.lanes[warp.index] |= lanes;
   if (waits) {
@@ -62,7 +67,8 @@ int64_t Cta::countMissing(unsigned barrier) const {
   const NamedBarrier &state = namedBarriers[barrier];
   if (!state.expected)
     return int64_t(std::popcount(liveWarps & ~state.arrived)) * warpSize;
-  return state.expected - int64_t(std::popcount(state.arrived)) * warpSize;
+  int64_t count = std::popcount(state.arrived) + std::popcount(state.repeated);
+  return state.expected - count * warpSize;
 }
 
 /// A warp counts as 32 threads, once all its live lanes have come.
@@ -87,7 +93,7 @@ void Cta::settle(Warp &warp, unsigned barrier) {
     warps[index]->wake({Wait::Kind::NamedBarrier, barrier});
   state.tallies.clear();
   state.waiting &= ~released;
-  state.arrived = state.trueVotes = state.votes = 0;
+  state.arrived = state.repeated = state.trueVotes = state.votes = 0;
 }
 
 void Cta::noteExit(Warp &warp) {

@@ -47,6 +47,8 @@ struct NamedBarrier {
   /// The warps that have arrived, and those of them that wait.
   uint32_t arrived = 0;
   uint32_t waiting = 0;
+  /// The warps that have arrived twice.
+  uint32_t repeated = 0;
   /// For each warp, its lanes that have come so far.
   std::array<LaneMask, 32> lanes{};
   /// For `bar.red`: the predicates that were true, and all of them.
