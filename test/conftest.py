@@ -1,10 +1,15 @@
 """Skips the tests that need a GPU where there is none, and runs others on both devices."""
 
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("support")
 
 import support  # noqa: E402
+
+#: $TIRX_TEST_ARCHS lists other targets to simulate, separated by commas.
+_TARGETS = os.environ.get("TIRX_TEST_ARCHS", ",".join(support.ARCHS)).split(",")
 
 
 def pytest_addoption(parser):
@@ -14,6 +19,14 @@ def pytest_addoption(parser):
 def pytest_sessionstart(session):
     if session.config.getoption("--require-gpu") and support.gpu_arch() is None:
         pytest.exit("found no NVIDIA GPU with a working driver", returncode=3)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _spare_other_programs():
+    """What `support.python_environment` has set for this Python is not for its children."""
+    if "libclang_rt.asan" in os.environ.get("LD_PRELOAD", ""):
+        del os.environ["LD_PRELOAD"]
+        os.environ["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"].removesuffix(":detect_leaks=0")
 
 
 def _require_gpu(arch=None):
@@ -36,7 +49,7 @@ def device(request):
     return request.param
 
 
-@pytest.fixture(params=[*support.ARCHS, pytest.param("gpu", marks=pytest.mark.gpu)])
+@pytest.fixture(params=[*_TARGETS, pytest.param("gpu", marks=pytest.mark.gpu)])
 def target(request):
     """Options of `support.run`: each architecture on two simulated SMs, then the GPU."""
     if request.param == "gpu":

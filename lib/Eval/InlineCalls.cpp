@@ -34,10 +34,13 @@ Flow executeInScript(Interpreter &interp, const syntax::ReturnStmt &stmt) {
   KernelBuilder &kernel = interp.kernel();
   JumpTarget *target = interp.frame->returnTarget;
   if (!target) {
+    bool isNested = kernel.builder.getBlock() != kernel.kernel.op->getBody();
+    if (Value *hook = interp.frame->module->scope->names.find("__return__"))
+      callWith(interp, *hook, {value, Value::ofBool(isNested)});
     // Apache TVM writes an early exit as `return 0`.
-    if (!value.is(Kind::None) && !value.isSame(Value::ofInt(0)))
+    else if (!value.is(Kind::None) && !value.isSame(Value::ofInt(0)))
       interp.fail("a kernel cannot return a value; store it in a buffer");
-    if (kernel.builder.getBlock() != kernel.kernel.op->getBody())
+    if (isNested)
       ExitOp::create(kernel.builder, interp.location());
     return Flow::Return;
   }

@@ -244,11 +244,19 @@ void VariantExporter::exportEncodedMap(ScalarParamOp op) {
 /// A phase is launched while the one before it runs, and waits for that to end
 /// before it does anything.
 void VariantExporter::chainPhase() {
+  if (!kernel.getTarget().has("dependent_launch"))
+    return;
   tirx::Builder builder(kernel);
   builder.setInsertionPointToStart(kernel.getBody());
   if (variant.phase != 0)
     builder.ptx("griddepcontrol.wait;");
-  if (isFollowed(1))
+  // Small CTAs that came early would crowd onto the SMs that these leave idle.
+  auto kernels = kernel->getBlock()->getOps<KernelOp>();
+  auto next = llvm::find_if(kernels, [&](KernelOp other) {
+    return other.getPhase() == variant.phase + 1;
+  });
+  if (isFollowed(1) &&
+      (getenv("K_EARLY") || !kernel.getMinBlocks() || (*next).getMinBlocks()))
     builder.ptx("griddepcontrol.launch_dependents;");
 }
 

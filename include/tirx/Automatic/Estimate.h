@@ -22,9 +22,17 @@ struct EstimateOptions {
 /// afterwards.
 mlir::Value estimateCycles(KernelOp kernel, const EstimateOptions &options);
 
+/// Whether that figure takes the GPU's own number of SMs, as the cards of the
+/// kernel's target differ much in it.
+bool dependsOnSmCount(KernelOp kernel);
+
 /// The numbers of CTAs worth trying on each tile of a kernel with its layouts,
 /// besides 1. Empty unless that is possible, and left to the compiler.
 llvm::SmallVector<int> listSplits(KernelOp kernel);
+
+/// The number worth trying with a second phase, where no cluster would fill the
+/// SMs as well; 0 if there is none.
+int findSplitInPhases(KernelOp kernel);
 
 } // namespace tirx::tile
 

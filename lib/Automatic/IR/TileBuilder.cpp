@@ -6,6 +6,24 @@ using namespace mlir;
 
 namespace tirx::tile {
 
+Value takeRows(TileBuilder &builder, Value region, bool transposed, Value first,
+               int64_t count) {
+  auto slice = region.getDefiningOp<SliceOp>();
+  SmallVector<int64_t> shape(slice.getType().getShape());
+  SmallVector<Value> starts(slice.getStarts());
+  size_t dimension = shape.size() - 2 + transposed;
+  shape[dimension] = count;
+  starts[dimension] = first;
+  return builder.slice(slice.getBuffer(), shape, starts);
+}
+
+void runOnlyIf(Operation *op, Value condition) {
+  Builder builder(op);
+  builder.when(condition, [&] {
+    op->moveBefore(builder.getInsertionBlock(), builder.getInsertionPoint());
+  });
+}
+
 const Layout &getLayout(Value buffer) {
   return getBufferType(buffer).getLayout().getValue();
 }
@@ -129,6 +147,11 @@ void TileBuilder::widenAlike(Value &lhs, Value &rhs) {
     return;
   lhs = resize(lhs, getI64Type());
   rhs = resize(rhs, getI64Type());
+}
+
+Value TileBuilder::addElements(Value lhs, Value rhs) {
+  return lhs.getType().isInteger() ? add(lhs, rhs)
+                                   : arith::AddFOp::create(*this, lhs, rhs);
 }
 
 Value TileBuilder::min(Value lhs, Value rhs) {

@@ -47,6 +47,8 @@ public:
   void map(Value region, mlir::ValueRange inputs,
            llvm::function_ref<Value(mlir::ValueRange)> element);
 
+  /// The sum of two integers or two floats.
+  Value addElements(Value lhs, Value rhs);
   /// Of two integers, in the wider of their types.
   Value min(Value lhs, Value rhs);
   void widenAlike(Value &lhs, Value &rhs);
@@ -61,6 +63,14 @@ public:
   /// Runs `body` in one thread of the CTA's warp number `warp`.
   void whenFirstOf(int64_t warp, llvm::function_ref<void()> body);
 };
+
+/// `count` rows of a matrix, or columns if it is `transposed`. `first` counts
+/// from the start of its buffer.
+mlir::Value takeRows(TileBuilder &builder, mlir::Value region, bool transposed,
+                     mlir::Value first, int64_t count);
+
+/// Moves `op`, which has no results, into a branch.
+void runOnlyIf(mlir::Operation *op, mlir::Value condition);
 
 const Layout &getLayout(mlir::Value buffer);
 

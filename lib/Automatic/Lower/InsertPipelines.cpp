@@ -64,7 +64,7 @@ void Lowering::run() {
   });
   for (const Transfer &transfer : plan.transfers)
     addChannelOps(transfer);
-  if (unit.blocksCompute())
+  if (unit.runsBesideCompute())
     awaitProducts(kernel, fills, releases);
 
   SmallVector<Operation *> program;
@@ -73,24 +73,26 @@ void Lowering::run() {
     TypeSwitch<Operation *>(op)
         .Case<LoadOp, StoreOp, MapOp, ReduceOp, TransposeOp, ConvertOp, ItemOp,
               GatherOp, ScatterOp, RearrangeOp, ScanOp, SortOp, PrintOp, SumOp,
-              MmaOp, UpdateOp, ReadOp, CombineOp>([&](auto tileOp) {
-          lower(builder, tileOp);
-          program.push_back(op);
-        })
+              MmaOp, MoveSignsOp, UpdateOp, ReadOp, CombineOp>(
+            [&](auto tileOp) {
+              lower(builder, tileOp);
+              program.push_back(op);
+            })
         .Case<tirx::LoadOp, tirx::StoreOp, InlinePtxOp>([&](auto) {
           if (!isMemoryEffectFree(op))
             lowerScalarEffect(builder, op);
         })
         .Default([&](auto) { copyToReceivers(builder, op); });
   }
-  bool hasGathers = llvm::any_of(plan.rings, std::mem_fn(&Ring::hasGathers));
+  bool hasAsyncCopies =
+      llvm::any_of(plan.rings, std::mem_fn(&Ring::hasAsyncCopies));
   eraseTiles(kernel, program);
   subTiles.separate();
   TileBuilder builder(kernel.getLoc(), kernel.getContext());
   builder.setInsertionPointToEnd(kernel.getBody());
   for (StagedStore &store : llvm::make_second_range(stagedStores))
     store.finish(builder);
-  if (hasGathers)
+  if (hasAsyncCopies)
     builder.on(Actor::Copier, [&] { builder.ptx("cp.async.wait_all;"); });
   // Releases by the issuer or by the peer must find the CTA still there.
   for (const Ring &ring : plan.rings)

@@ -39,7 +39,8 @@ static bool isNeverEmpty(SumOp sum) {
 
 /// Whether the registers of `sum` are set before its first product.
 static bool isPreset(SumOp sum) {
-  return sum.getInitial() || llvm::any_of(sum->getUsers(), [](Operation *user) {
+  return sum.getInitial() || Machine::around(sum).products.isSynchronous ||
+         llvm::any_of(sum->getUsers(), [](Operation *user) {
            auto product = dyn_cast<MmaOp>(user);
            return product && product.getPromoted();
          });
@@ -71,19 +72,6 @@ void Lowering::lower(TileBuilder &builder, SumOp op) {
   }
 }
 
-/// `count` rows of a matrix, or columns if it is `transposed`. `first` counts
-/// from the start of its buffer.
-static Value takeRows(TileBuilder &builder, Value region, bool transposed,
-                      Value first, int64_t count) {
-  auto slice = region.getDefiningOp<SliceOp>();
-  SmallVector<int64_t> shape(slice.getType().getShape());
-  SmallVector<Value> starts(slice.getStarts());
-  size_t dimension = shape.size() - 2 + transposed;
-  shape[dimension] = count;
-  starts[dimension] = first;
-  return builder.slice(slice.getBuffer(), shape, starts);
-}
-
 Value Lowering::getOperand(TileBuilder &builder, Value tile) {
   return !getTileType(tile).isIn(Space::Local)
              ? rings.getRegion(builder, tile.getDefiningOp(), unit.issuer)
@@ -104,6 +92,11 @@ void Lowering::multiplyInTmem(TileBuilder &builder, MmaOp op, Value adds,
   Value a = getOperand(builder, op.getA());
   Value b = getOperand(builder, op.getB());
   Value c = rings.getRegion(builder, sum, std::nullopt);
+  SmallVector<Value> scales = copyScales(builder, op);
+  if (!scales.empty() && op.getA().getType().getElementType().isInteger()) {
+    a = viewNibbles(builder, a);
+    b = viewNibbles(builder, b);
+  }
   int64_t block = getTmemBlockRows(rows);
   int64_t columns = sum.getRead().getType().getColumns();
   int64_t width = columns / countColumnShares(sum.getRead().getType());
@@ -111,6 +104,10 @@ void Lowering::multiplyInTmem(TileBuilder &builder, MmaOp op, Value adds,
     for (int64_t column = 0; column < columns; column += width) {
       Value top = builder.i32(row);
       Value left = builder.i32(column);
+      SmallVector<Value> own(scales);
+      if (!own.empty())
+        own.front() =
+            takeRows(builder, own.front(), /*transposed=*/false, top, block);
       auto product = Tcgen05MmaOp::create(
           builder,
           takeRows(builder,
@@ -121,6 +118,7 @@ void Lowering::multiplyInTmem(TileBuilder &builder, MmaOp op, Value adds,
                            : takeRows(builder, b, op.getTransB(), left, width),
           adds, op.getTransA(), op.getTransB(),
           sum.getPairing() == Pairing::Joint ? 2 : 1);
+      product.getScalesMutable().assign(own);
       product.setUnsignedA(op.getUnsignedA());
       product.setUnsignedB(op.getUnsignedB());
     }
@@ -217,7 +215,9 @@ void Lowering::lower(TileBuilder &builder, MmaOp op) {
       });
   } else {
     builder.on(Actor::Compute, [&] {
-      if (op.getPromoted())
+      if (unit.isSynchronous)
+        multiplyByWarps(builder, op);
+      else if (op.getPromoted())
         multiplyPromoted(builder, op);
       else
         multiplyInRegisters(builder, op, getAdds());

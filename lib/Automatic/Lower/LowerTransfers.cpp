@@ -51,6 +51,9 @@ void Lowering::fill(TileBuilder &builder, const Transfer &transfer) {
                                      : held));
     } else if (transfer.producer == Actor::Loader) {
       fetch(builder, load, channel);
+    } else if (isCopiedAsync(load)) {
+      accessRegion(builder, "load", load,
+                   rings.getRegion(builder, load, std::nullopt));
     } else {
       if (isOrdered(load))
         builder.syncCompute();
@@ -136,11 +139,12 @@ void Lowering::addRelease(const Transfer &transfer, Actor reader,
                           Operation *last) {
   TileBuilder builder(last);
   builder.setInsertionPointAfter(last);
-  bool byThreads =
-      reader == Actor::Compute &&
-      llvm::any_of(transfer.sources, [](Operation *each) {
-        return llvm::any_of(each->getUsers(), llvm::IsaPred<ConvertOp>);
-      });
+  bool byThreads = reader == Actor::Compute &&
+                   llvm::any_of(transfer.sources, [&](Operation *each) {
+                     return unit.isSynchronous ||
+                            llvm::any_of(each->getUsers(),
+                                         llvm::IsaPred<ConvertOp, MoveSignsOp>);
+                   });
   auto release = [&](int64_t part) {
     ReleaseOp::create(builder, rings.getChannel(transfer), reader,
                       /*previous=*/false, byThreads, part);

@@ -16,6 +16,14 @@
 
 namespace tirx::tile {
 
+/// A `tirx.indexed` whose body `pick` fills, given its arguments.
+IndexedOp createIndexed(
+    TileBuilder &builder, llvm::StringRef kind, mlir::Value tile,
+    mlir::Value buffer, llvm::ArrayRef<mlir::AffineExpr> place,
+    mlir::ValueRange scalars, mlir::ValueRange inputs = {},
+    llvm::function_ref<llvm::SmallVector<mlir::Value>(mlir::ValueRange)> pick =
+        nullptr);
+
 class Lowering {
 public:
   /// Declares the plan's buffers at the builder.
@@ -50,6 +58,17 @@ private:
   mlir::Value isEmpty(TileBuilder &builder, SumOp sum, mlir::Operation *at);
   void markFilled(TileBuilder &builder, SumOp sum);
 
+  // LowerWarpProducts.cpp
+  void multiplyByWarps(TileBuilder &builder, MmaOp op);
+
+  // LowerBlockScales.cpp
+  void lower(TileBuilder &builder, MoveSignsOp op);
+  /// Starts the copies of the block scales into TMEM, and returns their regions
+  /// there.
+  llvm::SmallVector<mlir::Value> copyScales(TileBuilder &builder, MmaOp op);
+  /// The same bytes of a ring as float4_e2m1fn.
+  static mlir::Value viewNibbles(TileBuilder &builder, mlir::Value region);
+
   // LowerCombines.cpp
   void lower(TileBuilder &builder, CombineOp op);
 
@@ -61,10 +80,18 @@ private:
   IndexedOp emitIndexed(TileBuilder &builder, IndexedAccessOpInterface access,
                         llvm::StringRef kind, mlir::Value tile);
 
+  /// The same for an access without indices.
+  static void accessRegion(TileBuilder &builder, llvm::StringRef kind,
+                           RegionAccessOpInterface access, mlir::Value tile);
+
   // LowerScans.cpp, LowerSorts.cpp and LowerPrints.cpp
   void lower(TileBuilder &builder, ScanOp op);
   void lower(TileBuilder &builder, SortOp op);
   void lower(TileBuilder &builder, PrintOp op);
+
+  // LowerRotatedRows.cpp
+  void accessRotated(TileBuilder &builder, RegionAccessOpInterface access,
+                     int64_t vector);
 
   // LowerRegisters.cpp
   void lower(TileBuilder &builder, LoadOp op);

@@ -3,11 +3,17 @@
 // A loop of products would stall in each step for a row of scales or a bias
 // that TMA does not fetch. Each step therefore loads the next one's tile.
 //
+// ptxas moves no load across a barrier, so a kernel without products would
+// stall too, for a label or a scale that it reads after a reduction. Such a
+// load goes before its block's first reduction instead.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Schedule/CarryLoads.h"
 
+#include "Hardware/Machine.h"
 #include "Analysis/Dataflow.h"
+#include "Analysis/DependenceGraph.h"
 #include "Analysis/LoopSlice.h"
 #include "Analysis/Overlap.h"
 
@@ -31,13 +37,16 @@ static std::optional<SmallVector<Operation *>> findAddress(LoadOp load,
   });
 }
 
-bool canCarry(LoadOp load) {
+static bool isSmall(Value tile) {
   constexpr int64_t mostElements = 512;
+  return !isTile(tile) ||
+         llvm::product_of(getTileType(tile).getShape()) <= mostElements;
+}
+
+bool canCarry(LoadOp load) {
   scf::ForOp loop = getPipelinedLoop(load);
   if (load->getParentOp() != loop || load->use_empty() || load.getDispatch() ||
-      isOrdered(load) ||
-      llvm::product_of(load.getType().getShape()) > mostElements ||
-      !contains<MmaOp>(loop))
+      isOrdered(load) || !isSmall(load) || !contains<MmaOp>(loop))
     return false;
   // The first load comes even if the loop is empty.
   auto tensor = dyn_cast_if_present<BufferParamOp>(
@@ -89,12 +98,54 @@ static void carry(LoadOp load) {
   load.erase();
 }
 
+/// Moves `load` before `earlier`, with the small values that it needs.
+static void hoist(Operation *load, Operation *earlier) {
+  SetVector<Operation *> moved;
+  moved.insert(load);
+  for (size_t next = 0; next < moved.size(); ++next) {
+    Operation *op = moved[next];
+    bool isLoad = isa<LoadOp, GatherOp, tirx::LoadOp>(op) && !isOrdered(op);
+    if (op == earlier || !(isLoad || isMemoryEffectFree(op)) ||
+        (getFetcher(op) ? op != load : !llvm::all_of(op->getResults(), isSmall)))
+      return;
+    for (Value input : getInputs(op))
+      if (Operation *source = input.getDefiningOp();
+          source && source->getBlock() == earlier->getBlock() && !source->isBeforeInBlock(earlier))
+        moved.insert(source);
+  }
+  for (Operation &op : llvm::make_early_inc_range(
+           llvm::make_range(earlier->getIterator(), std::next(load->getIterator()))))
+    if (moved.contains(&op))
+      op.moveBefore(earlier);
+}
+
+/// Moves the loads that `fetcher` makes before the block's first `Op`.
+template <typename Op>
+static void hoistLoads(Block *block, std::optional<Actor> fetcher) {
+  auto ops = block->getOps<Op>();
+  if (ops.empty())
+    return;
+  Operation *first = *ops.begin();
+  for (Operation *op = first; op;)
+    if (Operation *load = std::exchange(op, op->getNextNode());
+        isa<LoadOp, GatherOp>(load) && getFetcher(load) == fetcher)
+      hoist(load, first);
+}
+
 namespace {
 struct CarryLoadsPass : impl::CarryLoadsBase<CarryLoadsPass> {
   void runOnOperation() override {
     for (LoadOp load : collect<LoadOp>(getOperation()))
       if (!load.getActor() && canCarry(load))
         carry(load);
+    bool hasProducts = contains<MmaOp>(getOperation());
+    getOperation().walk([&](Block *block) {
+      if (!hasProducts)
+        hoistLoads<ReduceOp>(block, /*fetcher=*/std::nullopt);
+      else if (!getenv("K_APART") && !Machine::of(getOperation()).hasTma() &&
+               block->getParentOp()->hasAttr(TileDialect::pipelinedAttrName))
+        hoistLoads<MmaOp>(block, Actor::Copier);
+    });
   }
 };
 } // namespace

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "tirx/Automatic/Estimate.h"
+#include "tirx/Automatic/TensorAccess.h"
 
 #include "Analysis/Coordinates.h"
 #include "Analysis/Registers.h"
@@ -162,7 +163,7 @@ Value Estimator::timeMissingRows(RegionAccessOpInterface access) {
 double Estimator::findHiddenWork(Block &block) const {
   auto loops = block.getOps<scf::ForOp>();
   if (loops.empty() || getComputeWarpgroups(kernel) != 2 ||
-      !machine.products.blocksCompute())
+      !machine.products.runsBesideCompute())
     return 0;
   scf::ForOp loop = *loops.begin();
   Work step = Work::of(loop);
@@ -229,10 +230,14 @@ Value Estimator::time(Block &block) {
   // A second warpgroup, or an issuer, works beside the one in registers.
   bool overlaps =
       getComputeWarpgroups(kernel) > 1 || !machine.products.blocksCompute();
-  double tensor = work.tensor == 0 ? 0 : work.tensor + filled / bytesPerStall;
+  double tensor =
+      work.tensor == 0
+          ? 0
+          : work.tensor +
+                (machine.products.isSynchronous ? 0 : filled / bytesPerStall);
   // Measured on an H100, for accumulators with more than 128 rows.
   constexpr double tallFactor = 1.08;
-  if (!getTeam(kernel).getSubTiles() &&
+  if (!getTeam(kernel).getSubTiles() && !machine.products.isSynchronous &&
       llvm::any_of(block.getOps<MmaOp>(), [](MmaOp product) {
         return !product.getScale() &&
                product.getAccumulator().getRead().getType().getRows() > 128;
@@ -244,6 +249,9 @@ Value Estimator::time(Block &block) {
   constexpr double stepCycles = 230;
   if (work.tensor != 0 && machine.products.blocksCompute())
     inRegisters += stepCycles;
+  // Those that multiply themselves hide none of that.
+  if (work.tensor != 0 && machine.products.isSynchronous)
+    tensor += inRegisters;
   double busy = overlaps || work.inRegisters() == 0
                     ? std::max(tensor, inRegisters)
                     : tensor + inRegisters;
@@ -274,7 +282,10 @@ Value Estimator::timeTensors() {
   constexpr int64_t mostBytes = int64_t{1} << 31;
   SetVector<ViewOp> tensors;
   kernel.walk([&](RegionAccessOpInterface access) {
-    tensors.insert(getView(access.getSlice()));
+    // What a phase leaves for the next is mostly still in L2.
+    if (BufferParamOp tensor = getParameter(access.getSlice());
+        !tensor || !tensor.getScratch())
+      tensors.insert(getView(access.getSlice()));
   });
   Value total = wide(0);
   for (ViewOp tensor : tensors) {
@@ -329,8 +340,15 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
                                    : length);
   }
   split = loop ? loop.getSplit().value_or(1) : 1;
+  int64_t size = split * getTeam(kernel).getCtas();
   Value clusters =
-      builder.constant(tiles.getType(), machine.countClusters(split));
+      builder.constant(tiles.getType(), machine.countClusters(split) /
+                                            getTeam(kernel).getCtas());
+  if (dependsOnSmCount(kernel))
+    clusters = builder.createOrFold<arith::MaxSIOp>(
+        builder.floorDiv(
+            builder.resize(SmCountOp::create(builder), tiles.getType()), size),
+        wide(1));
   Value rounds = ceilDiv(tiles, clusters);
   active = builder.mul(builder.min(tiles, clusters), split);
 
@@ -339,6 +357,9 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
   // Each register that spills is read and written in every step.
   auto room =
       static_cast<double>(getTileRegisters(getComputeWarpgroups(kernel)));
+  // The operands of a warp's own products pass through its registers.
+  constexpr double operandRegisters = 28;
+  room -= machine.products.isSynchronous ? operandRegisters : 0;
   if (auto excess = static_cast<double>(countPeakRegisters(kernel)) - room;
       excess > 0)
     tile = scale(tile, 2 + excess / room);
@@ -350,6 +371,10 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
   // The lesser of the two limits is never hidden in full.
   constexpr double unhidden = 0.25;
   Value memory = timeTensors();
+  // From the end of one phase to the first loads of the next.
+  constexpr double phaseCycles = 2500;
+  if (kernel.getPhase() > 0U)
+    busiest = builder.add(busiest, wide(phaseCycles));
   return builder.add(
       builder.add(builder.createOrFold<arith::MaxSIOp>(busiest, memory),
                   scale(builder.min(busiest, memory), unhidden)),
@@ -361,10 +386,7 @@ SmallVector<int> listSplits(KernelOp kernel) {
   LoopOp loop = loops.empty() ? nullptr : *loops.begin();
   if (!loop || loop.getSplit() || !findSplitObstacle(loop).empty())
     return {};
-  int64_t tiles = 1;
-  for (Value extent : loop.getExtents())
-    tiles =
-        std::min<int64_t>(tiles * getConstant(extent).value_or(1), INT32_MAX);
+  int64_t tiles = countTiles(loop, /*dynamic=*/1);
   // Fewer steps would not even fill a ring.
   constexpr int64_t leastSteps = 6;
   std::optional<APInt> steps =
@@ -373,6 +395,36 @@ SmallVector<int> listSplits(KernelOp kernel) {
     return tiles <= Machine::of(kernel).countClusters(ctas) &&
            (!steps || steps->uge(ctas * leastSteps));
   });
+}
+
+int findSplitInPhases(KernelOp kernel) {
+  // Fewer steps would not pay for the second phase.
+  constexpr int64_t leastSteps = 16;
+  constexpr int64_t mostParts = 32;
+  auto loops = kernel.getOps<LoopOp>();
+  LoopOp loop = loops.empty() ? nullptr : *loops.begin();
+  SmallVector<MmaOp> products = collect<MmaOp>(kernel);
+  if (!loop || loop.getSplit() || products.empty() ||
+      !getPipelinedLoop(products.front()))
+    return 0;
+  // A kernel with phases cannot work in place.
+  for (LoadOp load : collect<LoadOp>(kernel))
+    if (!getPipelinedLoop(load) &&
+        !llvm::is_contained(load.getType().getShape(), 1))
+      return 0;
+  const Machine &machine = Machine::of(kernel);
+  int64_t tiles = countTiles(loop, /*dynamic=*/INT32_MAX);
+  std::optional<APInt> steps =
+      getPipelinedLoop(products.front()).getStaticTripCount();
+  int64_t parts = std::min({machine.sms / tiles, mostParts,
+                            steps ? steps->getSExtValue() / leastSteps : 0});
+  return parts > 8 || (parts > 1 && tiles > machine.countClusters(parts))
+             ? static_cast<int>(parts)
+             : 0;
+}
+
+bool dependsOnSmCount(KernelOp kernel) {
+  return Machine::of(kernel).products.isSynchronous;
 }
 
 Value estimateCycles(KernelOp kernel, const EstimateOptions &options) {

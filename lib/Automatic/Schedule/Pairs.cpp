@@ -58,6 +58,8 @@ static StringRef findJointObstacle(KernelOp kernel, const Dependents &varying) {
     LoadOp b = getOwnLoad(product.getBMutable());
     if (!a || !b || (product.getTransB() && getRaggedEnd(b)))
       return "an operand is not a TMA load that only products read";
+    if (!product.getBlockScales().empty())
+      return "a product has block scales";
     if (product.getAccumulator().isUpdated() || getTeam(kernel).getSubTiles())
       return "the compute warps work on the sums between products";
     if (varying.controls(product))
@@ -148,6 +150,8 @@ std::optional<unsigned> formPairs(KernelOp kernel, LoopOp loop) {
     decline(loop, "cluster", "the CTAs work alone, not in pairs: " + reason);
     return std::nullopt;
   };
+  if (Machine::of(kernel).products.pairing == Pairing::None)
+    return refuse(kernel.getArch() + " shares no loads between CTAs");
   // With an odd count, the spare CTA repeats its partner's reads.
   for (Operation *op : collect<Operation *>(kernel))
     if ((isa<LoadOp, GatherOp, tirx::LoadOp>(op) && isOrdered(op)) ||

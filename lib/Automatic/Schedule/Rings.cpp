@@ -2,8 +2,10 @@
 
 #include "Schedule/Rings.h"
 
+#include "Hardware/BlockScales.h"
 #include "Hardware/BulkCopy.h"
 #include "Layout/Homes.h"
+#include "Lower/ClusterReductions.h"
 #include "Lower/Exchanges.h"
 
 #include "tirx/Automatic/Decisions.h"
@@ -48,9 +50,9 @@ std::string Ring::getName() const {
   return llvm::join(names, "_");
 }
 
-bool Ring::hasGathers() const {
+bool Ring::hasAsyncCopies() const {
   return llvm::any_of(transfers, [](Transfer *transfer) {
-    return llvm::any_of(transfer->sources, llvm::IsaPred<GatherOp>);
+    return llvm::any_of(transfer->sources, isCopiedAsync);
   });
 }
 
@@ -93,12 +95,13 @@ private:
 };
 } // namespace
 
-/// Whether `next` is a vector that can come and go with the tiles of `earlier`.
+/// Whether `next` can come and go with the tiles of `earlier`. With TMA, that
+/// pays only for a vector.
 static bool canRideAlong(const Transfer &next, const Transfer &earlier) {
   Operation *load = next.sources.front();
   return next.isStreamed() && earlier.isStreamed() &&
          next.loop == earlier.loop &&
-         llvm::is_contained(getTileType(load->getResult(0)).getShape(), 1) &&
+         (llvm::is_contained(getTileType(load->getResult(0)).getShape(), 1) || !Machine::around(load).hasTma()) &&
          next.byCompute && earlier.byCompute && !earlier.byIssuer &&
          !next.byIssuer && load->isBeforeInBlock(earlier.byCompute.first);
 }
@@ -264,8 +267,9 @@ bool Planner::fits(bool tmem) const {
   // The barriers of a ring, and what aligning them wastes.
   constexpr int64_t barrierBytes = 16;
   constexpr int64_t padding = 256;
-  int64_t used =
-      tmem ? 0 : llvm::alignTo(plan.scratchBytes, slotAlignment) + padding;
+  int64_t used = tmem ? plan.scaleColumns
+                      : llvm::alignTo(plan.scratchBytes, slotAlignment) +
+                            plan.inboxBytes + padding;
   for (const Ring &ring : plan.rings) {
     if (ring.getModel().isInTmem() == tmem && !ring.host)
       used += std::max(ring.depth * ring.getSlotSize(),
@@ -306,16 +310,18 @@ void Planner::widenStores(int64_t limit) {
   }
 }
 
-/// Halves the panels, if that makes room for the fourth slot of the streams.
+/// Halves the panels, if that makes room for the fourth slot of the streams, or
+/// for the third where the warps fetch for themselves.
 void Planner::narrowStores(ArrayRef<Ring *> streams) {
-  if (streams.empty() || streams.front()->depth != 3 ||
+  int64_t wanted = Machine::of(kernel).hasTma() ? 4 : 3;
+  if (streams.empty() || streams.front()->depth != wanted - 1 ||
       llvm::any_of(plan.stagedStores, [](auto staged) {
         return getRaggedEnd(cast<StoreOp>(staged.first));
       }))
     return;
   plan.panelRowBytes /= 2;
-  deepen(streams, 4);
-  if (streams.front()->depth == 3)
+  deepen(streams, wanted);
+  if (streams.front()->depth != wanted)
     plan.panelRowBytes *= 2;
 }
 
@@ -409,6 +415,13 @@ void Planner::run() {
         (isa<SumOp>(op) && unit.accumulator == Space::Tmem))
       addTransfer(op);
     plan.scratchBytes = std::max(plan.scratchBytes, getScratchBytes(op));
+    if (auto product = dyn_cast<MmaOp>(op);
+        product && unit.accumulator == Space::Tmem)
+      for (Value scales : product.getBlockScales())
+        plan.scaleColumns += countScaleColumns(getTileType(scales));
+    if (auto reduction = dyn_cast<ReduceOp>(op);
+        reduction && reduction.getAcrossCtas())
+      plan.inboxBytes += getInboxBytes(reduction);
     if (auto combine = dyn_cast<CombineOp>(op))
       plan.combinedBytes = combine.getReceivedBytes();
     if (auto store = dyn_cast<StoreOp>(op);
@@ -447,7 +460,7 @@ void MemoryPlan::report(KernelOp kernel) const {
     StringRef how = model.producer == Actor::Issuer
                         ? StringRef(Machine::of(kernel).products.name)
                     : model.producer == Actor::Loader ? "TMA"
-                    : ring.hasGathers()               ? "threads, with cp.async"
+                    : ring.hasAsyncCopies()           ? "threads, with cp.async"
                                                       : "threads";
     std::string text =
         llvm::formatv("ring `{0}`: {1} x {2} {3}, filled by {4}",
@@ -463,10 +476,12 @@ void MemoryPlan::report(KernelOp kernel) const {
   }
   for (StoreOp store : collect<StoreOp>(kernel)) {
     if (int64_t panels = stagedStores.lookup(store))
-      decide(store, "pipeline",
-             llvm::formatv(
-                 "stored by TMA from {0} x {1} bytes, each warp on its own",
-                 panels, getPanelBytes(*this, store)));
+      decide(
+          store, "pipeline",
+          llvm::formatv("{2} by {3} from {0} x {1} bytes, each warp on its own",
+                        panels, getPanelBytes(*this, store),
+                        store.getAdds() ? "added" : "stored",
+                        Machine::of(kernel).hasTma() ? "TMA" : "threads"));
     else if (store.getMayStage())
       decide(store, "pipeline", "stored from registers: shared memory is full");
   }

@@ -118,7 +118,12 @@ struct ScheduleWarpgroupsPass
   void runOnOperation() override {
     KernelOp kernel = getOperation();
     SmallVector<MmaOp> products = collect<MmaOp>(kernel);
-    if (products.empty() || !Machine::of(kernel).products.blocksCompute())
+    if (getenv("K_TURN") && getComputeWarpgroups(kernel) == 2 && products.size() > 1)
+      for (MmaOp product : products) {
+        product.setTakesTurn(true);
+        product.setPassesTurn(true);
+      }
+    if (products.empty() || !Machine::of(kernel).products.runsBesideCompute())
       return;
     MemoryPlan plan(kernel, {stages, pipeline});
     int64_t warpgroups = specialize ? getComputeWarpgroups(kernel) : 1;

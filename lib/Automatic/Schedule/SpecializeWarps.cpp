@@ -14,6 +14,8 @@
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
 
+#include "llvm/Support/Process.h"
+
 using namespace mlir;
 
 namespace tirx::tile {
@@ -216,7 +218,12 @@ void Specializer::run() {
                                    ? getComputeWarps(kernel) /
                                          channel.getParts()
                                    : countProducerWarps());
+  if (auto v = llvm::sys::Process::GetEnv("K_BLOCKS");
+      v && getTeam(kernel).getCtas() > 1)
+    kernel.setMinBlocks(std::stoi(*v));
   if (!hasHelpers) {
+    if (!sharesSm)
+      kernel.setMinBlocks(1);
     prefetchLoads(kernel);
     project(kernel, Role::Compute);
     return report(0, 0);
@@ -287,13 +294,19 @@ void Specializer::run() {
 }
 
 namespace {
+/// Where warps cannot trade registers, helpers take as many as the others.
+bool hasRoomForHelpers(KernelOp kernel) {
+  return kernel.getTarget().has("setmaxnreg") ||
+         (getComputeWarpgroups(kernel) == 1 && !getTeam(kernel).getSharesSm());
+}
+
 struct SpecializeWarpsPass : impl::SpecializeWarpsBase<SpecializeWarpsPass> {
   using Base::Base;
 
   void runOnOperation() override {
     KernelOp kernel = getOperation();
     if (getComputeWarpgroups(kernel) != 0)
-      Specializer(kernel, specialize).run();
+      Specializer(kernel, specialize && hasRoomForHelpers(kernel)).run();
   }
 };
 } // namespace
