@@ -178,7 +178,6 @@ def spans(pattern):
 
 def test_the_library_has_the_names(tmp_path):
     names = spans(r"(?<![\w.])Tx?(?:\.\w+)+")
-    names.remove("Tx.gemm")  # listed as not provided
     assert len(names) > 50
     (tmp_path / "k.tirx").write_text("\n".join([AROUND_FRAGMENTS, *names]))
     support.tirxc("k.tirx", "--emit", "mlir", cwd=tmp_path)
