@@ -58,10 +58,10 @@ def test_encoded_map(device, spelling):
     assert_gives(expected, "encoded", {"X": X, "Z": Z, "n": 27}, device, spelling=spelling)
 
 
-def test_map_as_parameter(tmp_path):
-    """The simulator gives X the same address in both runs."""
+def test_map_as_parameter():
+    """The simulator gives X the same address in both runs. Only the first 64 bytes matter."""
     words = support.run(KERNELS, {"X": X}, ["Words"], entry="words_of_a_map")["Words"]
-    inputs = {f"rows_{at}": word for at, word in enumerate(words.tolist())}
+    inputs = {f"rows_{at}": word for at, word in enumerate(words.tolist()[:8] + [12345] * 8)}
     assert_gives(np.pad(X[3:], [(0, 3), (0, 0)]), "map_as_parameter", {"X": X, **inputs})
 
 

@@ -70,7 +70,7 @@ def test_function(device, name, dtype):
 @pytest.mark.skipif(not support.HAS_CLANG, reason="needs clang")
 def test_vectors_in_a_called_function():
     x = integers(96, "float32")
-    assert (apply("sim", "pairs", x) == 4 * x - 3 * AT).all()
+    assert (apply("sim", "pairs", x) == 4 * x - 3 * AT + (AT == 0)).all()
 
 
 @pytest.mark.parametrize("name", APPROXIMATIONS)

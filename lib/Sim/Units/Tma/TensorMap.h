@@ -1,7 +1,8 @@
 //===- TensorMap.h - The bytes of a tensor map ------------------*- C++ -*-===//
 //
 // A tensor map is opaque, so the simulator has an encoding of its own. Like the
-// hardware's, it can be copied, and built from zeros by `tensormap.replace`.
+// hardware's, it can be copied, and built from zeros by `tensormap.replace`. It
+// lies in the first 64 bytes, as some kernels copy only those.
 //
 //===----------------------------------------------------------------------===//
 
@@ -12,28 +13,39 @@
 
 namespace tirx::sim {
 
-/// Each field holds what `tensormap.replace` would be given for it.
-struct TensorMapBytes {
-  template <typename T>
-  using PerDimension = std::array<T, manifest::maxTensorMapRank>;
+/// The bits that hold what `tensormap.replace` would be given for one field.
+struct TensorMapField {
+  unsigned firstBit;
+  unsigned bits;
+  /// How many dimensions have the field, each with `bits` bits.
+  unsigned count = 1;
 
-  uint64_t address;
-  PerDimension<uint64_t> strides;
-  /// 0 stands for 2^32.
-  PerDimension<uint32_t> dims;
-  PerDimension<uint16_t> box;
-  PerDimension<uint16_t> elementStrides;
-  uint16_t lastDimension;
-  uint16_t type;
-  uint16_t interleave;
-  uint16_t swizzle;
-  uint16_t atomicity;
-  uint16_t fill;
-  /// Stands for bit 85 of a Blackwell map, which stays set if the launch made
-  /// the map for a large tensor. No `tensormap.replace` clears it.
-  uint16_t isForLargeTensor;
+  constexpr unsigned getEnd() const { return firstBit + bits * count; }
+  uint64_t read(const uint8_t *map, unsigned axis = 0) const;
+  /// A value that is too large becomes the largest, and does not wrap.
+  void write(uint8_t *map, uint64_t value, unsigned axis = 0) const;
 };
-static_assert(sizeof(TensorMapBytes) <= manifest::tensorMapBytes);
+
+/// Where a field has invalid values, its largest is one.
+namespace map_fields {
+constexpr unsigned maxRank = manifest::maxTensorMapRank;
+constexpr TensorMapField address{0, 64};
+/// 0 stands for 2^32.
+constexpr TensorMapField dims{address.getEnd(), 32, maxRank};
+constexpr TensorMapField strides{dims.getEnd(), 48, maxRank - 1};
+constexpr TensorMapField box{strides.getEnd(), 10, maxRank};
+constexpr TensorMapField elementStrides{box.getEnd(), 5, maxRank};
+constexpr TensorMapField lastDimension{elementStrides.getEnd(), 3};
+constexpr TensorMapField type{lastDimension.getEnd(), 5};
+constexpr TensorMapField interleave{type.getEnd(), 2};
+constexpr TensorMapField swizzle{interleave.getEnd(), 3};
+constexpr TensorMapField atomicity{swizzle.getEnd(), 3};
+constexpr TensorMapField fill{atomicity.getEnd(), 2};
+/// Stands for bit 85 of a Blackwell map, which stays set if the launch made the
+/// map for a large tensor. No `tensormap.replace` clears it.
+constexpr TensorMapField isForLargeTensor{fill.getEnd(), 1};
+static_assert(isForLargeTensor.getEnd() <= 64 * 8);
+} // namespace map_fields
 
 /// Writes the `manifest::tensorMapBytes` bytes that a kernel is given.
 void encodeTensorMap(const manifest::TensorMapFields &fields, uint8_t *bytes);

@@ -4,33 +4,29 @@
 #include "Units/Tma/TensorMap.h"
 #include "Units/Units.h"
 
-#include <cstddef>
-
 namespace tirx::sim {
 namespace {
 
 struct Field {
   std::string_view name;
-  size_t offset;
-  uint32_t bytes;
-  bool isPerDimension = false;
+  TensorMapField place;
 };
 
 } // namespace
 
 static const Field &takeField(Form &form) {
   static constexpr auto fields = std::to_array<Field>({
-      {"global_address", offsetof(TensorMapBytes, address), 8},
-      {"global_stride", offsetof(TensorMapBytes, strides), 8, true},
-      {"global_dim", offsetof(TensorMapBytes, dims), 4, true},
-      {"box_dim", offsetof(TensorMapBytes, box), 2, true},
-      {"element_stride", offsetof(TensorMapBytes, elementStrides), 2, true},
-      {"rank", offsetof(TensorMapBytes, lastDimension), 2},
-      {"elemtype", offsetof(TensorMapBytes, type), 2},
-      {"interleave_layout", offsetof(TensorMapBytes, interleave), 2},
-      {"swizzle_mode", offsetof(TensorMapBytes, swizzle), 2},
-      {"swizzle_atomicity", offsetof(TensorMapBytes, atomicity), 2},
-      {"fill_mode", offsetof(TensorMapBytes, fill), 2},
+      {"global_address", map_fields::address},
+      {"global_stride", map_fields::strides},
+      {"global_dim", map_fields::dims},
+      {"box_dim", map_fields::box},
+      {"element_stride", map_fields::elementStrides},
+      {"rank", map_fields::lastDimension},
+      {"elemtype", map_fields::type},
+      {"interleave_layout", map_fields::interleave},
+      {"swizzle_mode", map_fields::swizzle},
+      {"swizzle_atomicity", map_fields::atomicity},
+      {"fill_mode", map_fields::fill},
   });
   for (const Field &field : fields)
     if (form.has(field.name))
@@ -43,24 +39,24 @@ static void decodeReplace(Form &form) {
   form.require("b1024");
   const Field &field = takeField(form);
   Address map = form.address(form.space());
-  size_t offset = field.offset;
-  if (field.isPerDimension) {
-    uint64_t axis = form.immediate();
-    if (axis >= manifest::maxTensorMapRank)
-      form.reject({"a tensor map has no dimension ", axis});
-    offset += axis * field.bytes;
-  }
-  Reg source = form.source(form.type(field.bytes == 8 ? "b64" : "b32"));
-  form.emit([=, bytes = field.bytes](Warp &warp, LaneMask lanes) {
+  TensorMapField place = field.place;
+  uint64_t axis = place.count > 1 ? form.immediate() : 0;
+  if (axis >= manifest::maxTensorMapRank)
+    form.reject({"a tensor map has no dimension ", axis});
+  Reg source = form.source(form.type(place.bits > 32 ? "b64" : "b32"));
+  unsigned firstBit = place.firstBit + axis * place.bits;
+  form.emit([=](Warp &warp, LaneMask lanes) {
     for (unsigned lane : EachBit{lanes}) {
       uint64_t address = warp.genericAddress(map, lane);
       uint8_t *target = warp.cluster.find(address, manifest::tensorMapBytes,
                                           /*writing=*/true);
       warp.cluster.requireAlignment(address, manifest::tensorMapAlignment);
-      noteAccess(warp, lane, AccessKind::Write, {address + offset, bytes});
-      // A value that is too large must not wrap to a valid one.
-      uint64_t value = std::min(warp.get(source, lane), lowBits(8 * bytes));
-      std::memcpy(target + offset, &value, bytes);
+      // No stride follows the last dimension.
+      if (axis == place.count)
+        continue;
+      noteAccess(warp, lane, AccessKind::Write,
+                 {address + firstBit / 8, (firstBit % 8 + place.bits + 7) / 8});
+      place.write(target, warp.get(source, lane), axis);
     }
     warp.cluster.noteProgress();
   });
