@@ -43,8 +43,8 @@ public:
   /// In the source, if the PTX has line information.
   Location locate(const ptx::Statement &statement);
 
-  /// Works out Program::registerCount.
-  void fixRegisterCount();
+  /// Works out Program::registerCount, given one more `setmaxnreg`.
+  void fixRegisterCount(unsigned asked, bool grows);
 
   Reg allocate(unsigned bits);
   Reg constant(uint64_t value, unsigned bits);
@@ -60,6 +60,10 @@ public:
   std::optional<uint32_t> getReturnLabel() const { return returnLabel; }
 
 private:
+  /// Of the `setmaxnreg` instructions so far.
+  unsigned largestAsked = 0;
+  bool hasIncrease = false;
+
   struct Scope {
     std::unordered_map<std::string_view, const ptx::Variable *> declared;
     std::unordered_map<std::string_view, const ptx::Variable *> families;
