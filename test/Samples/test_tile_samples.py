@@ -96,7 +96,10 @@ def assert_sample_right(sample, dtype, target, problem=None, **options):
 @pytest.mark.parametrize("option", OPTIONS)
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_under_each_option(sample, option, target):
-    if sample == "gemm/gated.tirx" and OPTIONS[option].get("stages", 0) > 4:
+    stages = OPTIONS[option].get("stages", 0)
+    if stages > 2 and target["arch"] not in support.ARCHS:
+        pytest.skip("such rings need more shared memory")
+    if sample == "gemm/gated.tirx" and stages > 4:
         with pytest.raises(AssertionError, match="bytes of shared memory"):
             assert_sample_right(sample, "float16", target, **OPTIONS[option])
     else:

@@ -47,6 +47,8 @@ void RingBuffers::addViews(TileBuilder &builder, const Ring &ring,
             ? (getParameter(source->getOperand(0)).getName() + "_tiles").str()
         : isa<SumOp>(source) ? "sums"
                              : "operands";
+    if (auto given = source->getAttrOfType<StringAttr>("name"))
+      name = given.str();
     builder.setLoc(source->getLoc());
     buffers[source] = {
         channels.lookup(&ring),

@@ -118,11 +118,23 @@ static LogicalResult checkProgram(KernelOp kernel) {
   return success();
 }
 
+/// Variables are about to go, so their names move to the products that they sum.
+static void nameProducts(KernelOp kernel) {
+  kernel.walk([](SetOp set) {
+    auto product = set.getValue().getDefiningOp<MatmulOp>();
+    auto var = set.getVar().getDefiningOp<VarOp>();
+    if (StringRef name = var ? var.getName().value_or("") : "";
+        product && name.consume_back(".value"))
+      product->setAttr("name", StringAttr::get(set.getContext(), name));
+  });
+}
+
 namespace {
 struct CheckTileProgramPass : impl::CheckTileProgramBase<CheckTileProgramPass> {
   void runOnOperation() override {
     if (isAutomatic(getOperation()) && failed(checkProgram(getOperation())))
-      signalPassFailure();
+      return signalPassFailure();
+    nameProducts(getOperation());
   }
 };
 } // namespace

@@ -83,6 +83,8 @@ static LogicalResult form(Value initial, Operation *start, Chain &chain,
   TileBuilder builder(start);
   builder.setLoc(chain.products[0].getLoc());
   Value sum = SumOp::create(builder, fromZero || inTmem ? nullptr : initial);
+  if (Attribute name = chain.products[0]->getAttr("name"))
+    sum.getDefiningOp()->setAttr("name", name);
   bool addsInitial = inTmem && !fromZero && chain.updates.empty();
   if (!fromZero && !chain.updates.empty())
     overwriteSum(builder, sum, initial);
