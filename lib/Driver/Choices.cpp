@@ -354,7 +354,8 @@ eval::Evaluation &choose(MutableArrayRef<eval::Evaluation> evaluations,
             llvm::formatv(
                 "{0}, value {1} of {2}: {3} of the {4} combinations that fit",
                 choice.spelling, choice.picked, choice.count,
-                kept.size() == 1 ? "the fastest" : "at some sizes the fastest",
+                kept.size() == 1 ? "the fastest"
+                                 : "for some launches the fastest",
                 fitting));
     if (position + 1 != kept.size())
       addGuard(kernel, *candidate, ArrayRef(kept).drop_front(position + 1));

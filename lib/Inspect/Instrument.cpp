@@ -226,10 +226,10 @@ driver::CompileResult compileTraced(const driver::CompileOptions &options,
   hooks.afterPlanning = [&](ModuleOp module) {
     for (KernelOp kernel : module.getOps<KernelOp>())
       if (kernel.getPhase())
-        return LogicalResult(
-            emitError(kernel.getLoc())
-            << "a trace shows one grid, but this kernel has several `T.tiles` "
-               "loops; trace each in a kernel of its own");
+        return LogicalResult(emitError(kernel.getLoc())
+                             << "a trace shows one grid, but this kernel has "
+                                "phases, from several `T.tiles` loops or from "
+                                "a `split`; trace each in a kernel of its own");
     plan.sites.clear();
     plan.warps = 0;
     for (KernelOp kernel : module.getOps<KernelOp>())

@@ -113,7 +113,11 @@ static LogicalResult checkCapacity(KernelOp kernel, ArrayRef<Placed> buffers,
       culprit == buffers.end() ? kernel.getLoc() : culprit->view->getLoc());
   error << "the kernel needs " << needed << " " << unit << " of " << memory
         << ", but " << kernel.getArch() << " has " << capacity;
-  for (Placed buffer : buffers)
+  SmallVector<Placed> largestFirst(buffers);
+  llvm::stable_sort(largestFirst, [](const Placed &lhs, const Placed &rhs) {
+    return lhs.size > rhs.size;
+  });
+  for (Placed buffer : largestFirst)
     error.attachNote(buffer.view.getLoc())
         << describeBuffer(buffer.view) << " takes " << buffer.size << " "
         << unit << " from " << buffer.start;

@@ -40,7 +40,12 @@ def multiply(folder, target, name, rows, columns, body):
     tensors = {"A": a, "B": b, "SA": sa, "SB": sb}
     like = np.zeros((rows, columns), np.float32)
     d = run_kernel(folder, target, tensors, body, {"D": like})["D"]
-    return d, x, y, support.tirxc("explain", folder / "kernel.tirx", "--arch", target["arch"]).stdout
+    return (
+        d,
+        x,
+        y,
+        support.tirxc("explain", folder / "kernel.tirx", "--arch", target["arch"]).stdout,
+    )
 
 
 @pytest.mark.parametrize(("m", "n", "k"), [(130, 300, 640), (3, 50, 72)])
@@ -53,7 +58,9 @@ def test_the_sample(name, m, n, k, target, tmp_path):
     flags = support.flags({"M": m, "N": n, "K": k, "format": name}, arch=options.pop("arch"))
     support.tirxc(support.SAMPLES / "gemm/block_scaled.tirx", *flags, "-o", ptx)
     assert ("block_scale." in ptx.read_text()) == (target["arch"] in NATIVE)
-    assert_equal(support.run(ptx, inputs, ["D"], **options)["D"], support.rounded(x @ y.T, "bfloat16"))
+    assert_equal(
+        support.run(ptx, inputs, ["D"], **options)["D"], support.rounded(x @ y.T, "bfloat16")
+    )
     if target["device"] == "sim":
         assert support.check(ptx, inputs, schedules=3, sms=2) == []
 
@@ -93,3 +100,15 @@ def test_another_shape_is_scaled_in_bfloat16(blackwell, tmp_path):
     d, x, y, decisions = multiply(tmp_path, blackwell, "mxfp8", 64, 16, body)
     assert_equal(d, x @ y.T)
     assert "not by the tensor cores: M must be a multiple of 128" in decisions
+
+
+@pytest.mark.parametrize("pinned", ["a", "sa"])
+def test_a_pin_to_registers_is_kept(pinned, blackwell, tmp_path):
+    body = f"""
+        a, sa = Tx.load(A[:, :128]), Tx.load(SA[:, :4])
+        Tx.pin({pinned}, space="registers")
+        Tx.store(D, Tx.dot(a, Tx.load(B[:, :128]), scale_a=sa, scale_b=Tx.load(SB[:, :4])))
+    """
+    d, x, y, decisions = multiply(tmp_path, blackwell, "mxfp8", 128, 128, body)
+    assert_equal(d, x[:, :128] @ y[:, :128].T)
+    assert "are pinned" in decisions

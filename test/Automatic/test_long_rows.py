@@ -118,3 +118,28 @@ def test_rows_that_start_differently_keep_their_order(target, tmp_path):
                 Tx.store(Y[row, :], total)
     """
     run_rows(tmp_path, target, x, body, {"Y": x[:5].cumsum(0)}, is_spread=False)
+
+
+def test_a_narrower_tile_that_padding_makes_the_largest(target, tmp_path):
+    x, p = numbers((1, 20480), "float32"), numbers((3, 6800), "float32")
+    body = """
+        for r in T.tiles(200):
+            if r == 0:
+                Tx.store(Y, (0, 0), Tx.load(X).sum(1))
+                Tx.store(Q, (0, 0), Tx.load(P).cumsum(1))
+    """
+    run_rows(tmp_path, target, x, body, {"Y": x.sum(1, keepdims=True), "Q": p.cumsum(1)}, P=p)
+
+
+def test_parts_that_several_warps_send_in_a_loop(target, tmp_path):
+    x = numbers((48, 1040), "float16")
+    body = """
+        for r in T.tiles(1):
+            total = T.tile((16, 1))
+            for i in T.serial(3):
+                total = total + Tx.load(X, (i * 16, 0), (16, 1040)).sum(1)
+            Tx.store(Y, (0, 0), total)
+    """
+    run_rows(
+        tmp_path, target, x, body, {"Y": np.float32(x).reshape(3, 16, -1).sum((0, 2))[:, None]}
+    )

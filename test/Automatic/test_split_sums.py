@@ -178,3 +178,35 @@ def test_parts_that_do_not_fit(kernels):
             Tx.store(D, acc - acc.max(1))
     """
     kernels.refuse("A: f16[256, 512]; D: f32[128, 256]", body, "the parts of `split=8`")
+
+
+def test_an_epilogue_with_tiles_from_before_the_loop(kernels):
+    result = kernels.run(
+        "A: f16[64, 1024]; S: f32[64, 1]; D: f32[64, 64]",
+        """
+        lower, s = Tx.rows(64) >= Tx.columns(64), Tx.load(S)
+        for n in T.tiles(1, split=16):
+            acc = T.tile((64, 64))
+            for k in T.pipelined(0, 1024, step=64):
+                a = Tx.load(A, (0, k), (64, 64))
+                Tx.matmul(acc, a, a)
+            Tx.store(D, Tx.where(lower, acc * s, 0))
+        """,
+    )
+    assert_equal(result.out, np.tril(np.float64(result.A) @ result.A.T * result.S))
+
+
+def test_rows_that_an_atomic_picks(target, tmp_path):
+    a = np.random.default_rng(0).integers(-2, 3, (64, 1024)).astype("float16")
+    order = np.random.default_rng(1).permutation(64).astype("int32")
+    body = """
+        for n in T.tiles(1, split=16):
+            acc = T.tile((64, 64))
+            rows = Tx.atomic_add(Order[0:64], Tx.rows(64))
+            for k in T.pipelined(0, 1024, step=64):
+                Tx.matmul(acc, Tx.load(A[rows, k : k + 64]), Tx.load(A, (0, k), (64, 64)))
+            Tx.store(D, acc)
+    """
+    expected = np.float32(a[order]) @ a.T
+    results = run_kernel(tmp_path, target, {"A": a, "Order": order}, body, {"D": expected})
+    assert_equal(results["D"], expected)

@@ -2,9 +2,9 @@
 
 import os
 
-import peers
 import pytest
 
+import peers
 import support
 
 

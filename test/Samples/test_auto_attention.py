@@ -32,7 +32,9 @@ SHAPES = [
 ]
 
 
-@pytest.mark.parametrize("case", SHAPES, ids=lambda case: "x".join(map(str, case.defines("").values())))
+@pytest.mark.parametrize(
+    "case", SHAPES, ids=lambda case: "x".join(map(str, case.defines("").values()))
+)
 def test_other_shapes(case, target):
     attention_cases.assert_right(SAMPLE, case, **target)
     if target["device"] == "sim":

@@ -196,7 +196,11 @@ WORKLOADS = {
         make_problem=_attention,
     ),
     "gemm-sm80": Workload.of_sample(
-        "gemm/auto.tirx --arch sm_80", "Triton by mma.sync", _GEMM_SHAPES, gemm_sizes, _gemm_by_warps
+        "gemm/auto.tirx --arch sm_80",
+        "Triton by mma.sync",
+        _GEMM_SHAPES,
+        gemm_sizes,
+        _gemm_by_warps,
     ),
     "attention-sm80": Workload.of_sample(
         "attention/auto.tirx --arch sm_80",

@@ -28,7 +28,11 @@ Status CheckCommand::execute() const {
     printToStderr(
         outcome.findings.empty()
             ? concat("tirxc: no findings under ", settings.schedules,
-                     settings.schedules == 1 ? " schedule\n" : " schedules\n")
+                     settings.schedules == 1 ? " schedule" : " schedules",
+                     program.path.ends_with(".fatbin")
+                         ? ", in its PTX for " + program.manifest.arch
+                         : "",
+                     "\n")
             : sim::renderText(outcome.findings));
   }
   return outcome.hasErrors() ? Status::ProgramFault : Status::Success;

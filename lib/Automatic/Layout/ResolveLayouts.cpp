@@ -217,8 +217,9 @@ FailureOr<TileType> Resolver::chooseSwizzle(Value tile) {
 LogicalResult Resolver::chooseSpace(Value tile) {
   Pins pinned = pins.lookup(tile);
   if (pinned.space == "tmem")
-    return emitError(pinned.space.loc) << "only the accumulator of a product "
-                                          "on Blackwell can be pinned to TMEM";
+    return emitError(pinned.space.loc)
+           << "only the accumulator of a product "
+              "on sm_100a or sm_103a can be pinned to TMEM";
   SmallVector<OpOperand *> products;
   SmallVector<OpOperand *> others;
   for (OpOperand &use : tile.getUses()) {

@@ -59,7 +59,10 @@ bool canSpreadRows(KernelOp kernel) {
 
 static void spreadRows(KernelOp kernel, int64_t ctas) {
   LoopOp loop = *kernel.getOps<LoopOp>().begin();
-  int64_t width = findLargestTile(kernel).getColumns();
+  // Padding may have made another tile the largest, but none as wide.
+  int64_t width = 1;
+  for (Value tile : collectTiles(kernel))
+    width = std::max(width, getTileType(tile).getColumns());
   auto builder = TileBuilder(loop);
   builder.setInsertionPointToStart(loop.getBody());
   Value rank = builder.id(IdKind::ClusterRank);

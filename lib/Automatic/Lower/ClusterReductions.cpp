@@ -101,7 +101,11 @@ void reduceAcrossCtas(TileBuilder &builder, TileBuilder &prologue, ReduceOp op,
                               ValueRange{row, builder.i32(0)}),
          inCta(builder, address, receiver), inCta(builder, barrier, receiver));
   });
-  SyncOp::create(builder, Scope::Warp);
+  // The next round overwrites `own`.
+  if (ctas * rows > warpSize)
+    builder.syncCompute();
+  else
+    SyncOp::create(builder, Scope::Warp);
   MbarrierWaitOp::create(builder, barrier, parity, /*cluster_scope=*/true);
   reduceParts(builder, registers, builder.slice(inbox, {1, ctas, rows}, slot),
               op.getBodyRegion());

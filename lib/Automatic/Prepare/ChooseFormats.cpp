@@ -100,6 +100,17 @@ static bool leavesRoomInTmem(ArrayRef<MatmulOp> products,
   return columns <= capacity;
 }
 
+/// Whether the program has asked for another home than the tensor cores need.
+static bool isPinnedAway(const Scaled &operand) {
+  auto load = operand.scales.getDefiningOp<LoadOp>();
+  return (load && load.getDispatch()) ||
+         llvm::any_of(operand.scales.getUsers(), llvm::IsaPred<PinOp>) ||
+         llvm::any_of(operand.codes.getUsers(), [](Operation *user) {
+           auto pin = dyn_cast<PinOp>(user);
+           return pin && pin.getSpace() != "shared";
+         });
+}
+
 /// Empty if the tensor cores can take `a` and `b` as they are.
 static StringRef findObstacle(MatmulOp product, const Scaled &a,
                               const Scaled &b, ArrayRef<MatmulOp> products) {
@@ -109,6 +120,8 @@ static StringRef findObstacle(MatmulOp product, const Scaled &a,
   int64_t blocks = getTileType(a.scales).getColumns();
   if (product.getTransA() || product.getTransB())
     return "an operand is transposed";
+  if (isPinnedAway(a) || isPinnedAway(b))
+    return "an operand or its scales are pinned";
   if (!haveFormat(a, b))
     return "they take 8-bit floats with a `float8_e8m0fnu` for every 32 of a "
            "row, or bytes viewed as `float4_e2m1fn` with one for every 16 or "
@@ -130,9 +143,11 @@ static StringRef findObstacle(MatmulOp product, const Scaled &a,
 static void chooseFormat(MatmulOp product, ArrayRef<MatmulOp> products) {
   std::optional<Scaled> a = Scaled::of(product.getA());
   std::optional<Scaled> b = Scaled::of(product.getB());
-  if (!a || !b || Machine::around(product).products.scaledRows == 0)
+  if (!a || !b)
     return;
-  if (StringRef obstacle = findObstacle(product, *a, *b, products);
+  if (StringRef obstacle = Machine::around(product).products.scaledRows == 0
+                               ? "this target has no products with block scales"
+                               : findObstacle(product, *a, *b, products);
       !obstacle.empty())
     return decline(
         product, "precision",

@@ -22,6 +22,7 @@
 #include "tirx/Dialect/IntegerFacts.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -82,6 +83,10 @@ StringRef Splitter::findObstacle() {
       !llvm::all_of(llvm::seq(loop.getNumResults()),
                     [&](unsigned index) { return onlyAdds(loop, index); }))
     return "the loop does more than add to sums that start from zero";
+  if (llvm::any_of(collect<Operation *>(tiles), [](Operation *op) {
+        return hasEffect(op) && !op->use_empty();
+      }))
+    return "the tile uses the result of an atomic";
   SmallVector<AccessSite, 0> sites = collectAccesses(kernel);
   for (const AccessSite &write : sites)
     if (write.writes && tiles->isAncestor(write.op) &&
@@ -96,7 +101,15 @@ StringRef Splitter::findObstacle() {
 /// Whether the rows of `second`'s tiles are independent, and all it stores.
 static bool worksByRows(LoopOp second, int64_t rows) {
   auto getRows = [](Value tile) { return getTileType(tile).getRows(); };
-  return llvm::all_of(collectTiles(second),
+  // A tile from outside the loop cannot be cut.
+  SetVector<Value> captured;
+  getUsedValuesDefinedAbove(second->getRegions(), captured);
+  return llvm::all_of(captured,
+                      [&](Value value) {
+                        return !isa<TileType>(value.getType()) ||
+                               getRows(value) == 1;
+                      }) &&
+         llvm::all_of(collectTiles(second),
                       [&](Value tile) {
                         return getRows(tile) == rows || getRows(tile) == 1;
                       }) &&

@@ -257,7 +257,8 @@ static Dealing chooseDealing(KernelOp kernel, LoopOp loop) {
   if (loop.getSteal())
     decline(loop, "schedule",
             isCounted
-                ? "tiles are dealt in rounds: only Blackwell can steal them"
+                ? "tiles are dealt in rounds: only sm_100a and sm_103a can "
+                  "steal them"
                 : "tiles are dealt in rounds: stealing needs their number at "
                   "launch");
   return isCounted && getTeam(kernel).getSharesSm() ? Dealing::OneEach
