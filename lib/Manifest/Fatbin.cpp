@@ -34,7 +34,8 @@ struct EntryHeader {
   uint16_t version = 0x101;
   uint32_t headerBytes = sizeof(EntryHeader);
   uint64_t imageBytes = 0;
-  uint64_t unused = 0;
+  uint32_t compressedBytes = 0;
+  uint32_t optionsAt = 0;
   /// Of PTX, or of the cubin's format.
   uint16_t minor = 8;
   uint16_t major = 1;
@@ -42,6 +43,14 @@ struct EntryHeader {
   uint64_t noName = 0;
   uint64_t flags = for64BitLinux;
   std::array<uint64_t, 2> notCompressed{};
+};
+
+/// Follows the header of PTX: the driver's options for it, of which we have
+/// none.
+struct PtxOptions {
+  uint32_t textAt = sizeof(EntryHeader) + sizeof(uint64_t);
+  uint32_t textBytes = 0;
+  uint64_t text = 0;
 };
 
 template <typename T> std::string bytesOf(const T &header) {
@@ -91,14 +100,17 @@ std::string makeEntry(Image image) {
   header.capability = Capabilities(image.manifest.arch, isBinary).least;
   if (image.manifest.arch.ends_with('a'))
     header.flags |= forOneArchOnly;
-  if (!isBinary)
+  if (!isBinary) {
     std::tie(header.major, header.minor) = findPtxVersion(bytes);
+    header.optionsAt = sizeof header;
+    header.headerBytes += sizeof(PtxOptions);
+  }
   // PTX needs at least one zero after it.
   bytes.append(entryAlignment - (bytes.size() % entryAlignment), 0);
   if (isBinary)
     bytes = seal(std::move(bytes));
   header.imageBytes = bytes.size();
-  return bytesOf(header) + bytes;
+  return bytesOf(header) + (isBinary ? "" : bytesOf(PtxOptions())) + bytes;
 }
 
 } // namespace
