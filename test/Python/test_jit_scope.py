@@ -220,6 +220,18 @@ def test_the_package_tirx_describes_the_library():
         bool(T.has_feature("wgmma"))
 
 
+def test_a_literal_instruction():
+    @tirxc.jit
+    def ones(Y):
+        T.device_entry()
+        thread = T.thread_id([32])
+        T.ptx.popc.b32(Y[thread], T.uint32(thread))
+
+    y = np.zeros(32, np.uint32)
+    ones(y)
+    assert y.tolist() == [each.bit_count() for each in range(32)]
+
+
 def test_the_package_tirx_has_the_names_of_the_library(tmp_path):
     names = {
         name: sorted(each for each in dir(module) if not each.startswith("_"))

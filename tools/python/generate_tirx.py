@@ -17,6 +17,8 @@ Definition = ast.FunctionDef | ast.ClassDef
 #: These calls give a function with the interface of their first argument, or of the method of
 #: `Tx.thread` that it names.
 EXTENDS_FUNCTION, EXTENDS_METHOD = "lifted", "_on_regions"
+#: An instance of this class has the members of its first argument, and more.
+EXTENDS_MODULE = "_Names"
 SPECIAL_METHODS = ("__init__", "__call__", "__getitem__")
 
 
@@ -79,10 +81,13 @@ class Module:
                 return member_of(self.evaluate(owner), name)
             case ast.Call(function, arguments):
                 match self.evaluate(function), arguments:
+                    case Defined(node=node), [first, *_] if node.name in (
+                        EXTENDS_FUNCTION,
+                        EXTENDS_MODULE,
+                    ):
+                        return self.evaluate(first)
                     case Defined(node=ast.ClassDef()) as called, _:
                         return Instance(called)
-                    case Defined(node=node), [first, *_] if node.name == EXTENDS_FUNCTION:
-                        return self.evaluate(first)
                     case Defined(node=node), [ast.Constant(str(name))] if (
                         node.name == EXTENDS_METHOD
                     ):
