@@ -21,6 +21,44 @@ def Tile_Dialect : Dialect {
     | `tile.place = [stage, position]` | An op in a loop | It runs `stage` iterations late, at that position in the body |
     | `tile.lead = N` | `scf.for` | The first of two warpgroups ends it N steps before the second |
     | `tile.sends` | `scf.for` | Each step sends a part of the `deferred` store of the tile before |
+
+    The examples of the ops use the types and values of this kernel:
+
+    ```mlir
+    !tensor = !tirx.buffer<1024x64xf16, global>
+    !region = !tirx.region<128x64>
+    !operand = !tile.tile<128, 64, f16>
+    !sums = !tile.tile<128, 128, f32>
+    !column = !tile.tile<128, 1, f32>
+    !indices = !tile.tile<128, 1, i32>
+    !pairs = !tile.tile<128, 32, i8>
+    !scales = !tile.tile<128, 4, f8E4M3FN>
+    !swizzled = !tirx.buffer<128x64xf16, shared,
+        #tirx.layout<S[(128, 64) : (64, 1)] swizzle(3, 3, 3)>>
+
+    tirx.kernel "example" attributes {arch = "sm_100a",
+        block = array<i64: 128, 1, 1>, cluster = array<i64: 1, 1, 1>} {
+      %c0 = arith.constant 0 : i32
+      %c8 = arith.constant 8 : i32
+      %c64 = arith.constant 64 : i32
+      %c1024 = arith.constant 1024 : i32
+      %A = tirx.buffer_param "A" [%c1024, %c64]
+          {position = 0 : i32, dtype = "float16"} : (i32, i32) -> !llvm.ptr<1>
+      %tensor = tirx.view %A : (!llvm.ptr<1>) -> !tensor
+      %region = tirx.slice %tensor[%c0, %c0] : (!tensor, i32, i32) -> !region
+      %row = tirx.slice %tensor[%c0, %c0]
+          : (!tensor, i32, i32) -> !tirx.region<1x64>
+
+      // Stand-ins for tiles that other ops have made.
+      %a, %b, %c, %column, %indices, %pairs, %scales =
+          builtin.unrealized_conversion_cast
+          to !operand, !operand, !sums, !column, !indices, !pairs, !scales
+
+      %ring = tile.channel "A" from loader {depth = 4 : i32, to_compute}
+
+      // An op's example goes here.
+    }
+    ```
   }];
   let dependentDialects = ["::tirx::TirxDialect"];
   let useDefaultTypePrinterParser = 1;

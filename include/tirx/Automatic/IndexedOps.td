@@ -14,6 +14,11 @@ def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments,
   let summary = "Reads the rows or elements that tiles pick; zeros outside";
   let description = [{
     Layout resolution sets `actor` on a gather into shared memory.
+
+    ```mlir
+    %rows = tile.gather %row[%indices] {picked = array<i64: 0>}
+        : (!tirx.region<1x64>, !indices) -> !operand
+    ```
   }];
   let arguments = (ins Arg<Tile_Region, "", [MemRead]>:$accessed,
                        Variadic<Tile_TileType>:$indices,
@@ -37,6 +42,11 @@ def Tile_ScatterOp : Tile_Op<"scatter", [AttrSizedOperandSegments,
   let description = [{
     With `atomic`, which is `add`, `max` or `min`, places may repeat, and the op
     may give their `old` values.
+
+    ```mlir
+    tile.scatter %row[%indices], %a {picked = array<i64: 0>, atomic = "add"}
+        : (!tirx.region<1x64>, !operand, !indices) -> ()
+    ```
   }];
   let arguments = (ins Tile_Region:$accessed, Tile_TileType:$value,
                        Variadic<Tile_TileType>:$indices,

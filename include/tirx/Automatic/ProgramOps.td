@@ -17,6 +17,13 @@ def Tile_LoopOp : Tile_Op<"loop", [SingleBlock, NoTerminator]> {
     `steal` asks for cluster launch control. `split` is the number of CTAs that
     share the steps of each tile's loop of products. They are a cluster, unless
     `in_phases` has a second loop add up their sums.
+
+    ```mlir
+    tile.loop [%c8, %c64] attributes {band = 4 : i32} {
+    ^bb0(%m: i32, %n: i32):
+      tile.store %region, %a : !region, !operand
+    }
+    ```
   }];
   let arguments = (ins Variadic<I32>:$extents, OptionalAttr<I32Attr>:$band,
                        OptionalAttr<I32Attr>:$cluster, UnitAttr:$steal,
@@ -41,6 +48,12 @@ def Tile_LoadOp : Tile_AccessOp<"load", [AttrSizedOperandSegments]> {
     `dispatch` insists on `tma` or `threads`. Layout resolution sets `actor` on
     a load into shared memory, and scheduling adds `once`, which is true if no
     other tile needs the same elements.
+
+    ```mlir
+    %whole = tile.load %region : !region -> !operand
+    %first_rows = tile.load %region until(%c8 : i32) {limited = array<i64: 0>}
+        : !region -> !operand
+    ```
   }];
   let arguments = (ins Arg<Tile_Region, "", [MemRead]>:$source,
                        Variadic<Tile_Index>:$limits, Optional<I1>:$once,
@@ -74,6 +87,10 @@ def Tile_StoreOp : Tile_AccessOp<"store"> {
     in its registers, and leaves during the next tile's products. A store that
     `adds` is an atomic sum of floats, which layout resolution has made of a
     `tile.scatter`.
+
+    ```mlir
+    tile.store %region, %a {dispatch = "tma"} : !region, !operand
+    ```
   }];
   let arguments = (ins Tile_Region:$target, Tile_TileType:$value,
                        Variadic<Tile_Index>:$limits, Tile_Dimensions:$limited,
@@ -103,6 +120,14 @@ def Tile_MapOp : Tile_Op<"map", [SingleBlock, RecursiveMemoryEffects]> {
 
     A map that is `in_place` changes a running sum of products, its only full
     input, and may become a `tile.update`.
+
+    ```mlir
+    %scaled = tile.map(%c, %column) : (!sums, !column) -> !sums {
+    ^bb0(%x: f32, %factor: f32, %i: i32, %j: i32):
+      %y = arith.mulf %x, %factor : f32
+      tirx.yield %y : f32
+    }
+    ```
   }];
   let arguments = (ins Variadic<Tile_TileType>:$inputs, UnitAttr:$in_place);
   let results = (outs Tile_TileType:$result);
@@ -118,6 +143,14 @@ def Tile_ReduceOp : Tile_Op<"reduce", [SingleBlock, RecursiveMemoryEffects]> {
   let description = [{
     With `across_ctas`, each CTA of the team has a part of that axis, and all
     get the same result.
+
+    ```mlir
+    %largest = tile.reduce %c over 1 : (!sums) -> !column {
+    ^bb0(%x: f32, %y: f32):
+      %z = arith.maximumf %x, %y : f32
+      tirx.yield %z : f32
+    }
+    ```
   }];
   let arguments = (ins Tile_TileType:$source, I32Attr:$axis,
                        UnitAttr:$across_ctas);
@@ -132,6 +165,13 @@ def Tile_ReduceOp : Tile_Op<"reduce", [SingleBlock, RecursiveMemoryEffects]> {
 
 def Tile_TransposeOp : Tile_Op<"transpose", [Pure]> {
   let summary = "Swaps rows and columns";
+  let description = [{
+    Element (i, j) of the result is element (j, i) of the source.
+
+    ```mlir
+    %turned = tile.transpose %a : (!operand) -> !tile.tile<64, 128, f16>
+    ```
+  }];
   let arguments = (ins Tile_TileType:$source);
   let results = (outs Tile_TileType:$result);
   let assemblyFormat = "$source attr-dict `:` functional-type(operands, results)";
@@ -149,6 +189,11 @@ def Tile_RearrangeOp : Tile_Op<"rearrange", [Pure]> {
     `registers` gives the source's register for each of the result's, or -1.
     Otherwise `window` has the start and the shape of the part of the source
     that passes through shared memory.
+
+    ```mlir
+    %odd_columns = tile.rearrange %a {map = affine_map<(i, j) -> (i, 2 * j + 1)>}
+        : (!operand) -> !tile.tile<128, 32, f16>
+    ```
   }];
   let arguments = (ins Tile_TileType:$source, Variadic<I32>:$offsets,
                        AffineMapAttr:$map,
@@ -173,6 +218,14 @@ def Tile_ScanOp : Tile_Op<"scan", [SingleBlock, RecursiveMemoryEffects]> {
   let description = [{
     The body is associative, and takes the earlier side first. With `reverse`,
     the scan starts from the end.
+
+    ```mlir
+    %running = tile.scan %c over 1 : (!sums) -> !sums {
+    ^bb0(%x: f32, %y: f32):
+      %z = arith.addf %x, %y : f32
+      tirx.yield %z : f32
+    }
+    ```
   }];
   let arguments = (ins Tile_TileType:$source, I32Attr:$axis, UnitAttr:$reverse);
   let results = (outs Tile_TileType:$result);
@@ -189,6 +242,10 @@ def Tile_SortOp : Tile_Op<"sort", [Pure]> {
   let description = [{
     A key has a word in each tile, the heaviest first. The extent along `axis` is
     a power of two, as is `kept`: only that many of the first keys are needed.
+
+    ```mlir
+    %least = tile.sort %indices over 0 {kept = 8 : i32} : (!indices) -> !indices
+    ```
   }];
   let arguments = (ins Variadic<Tile_TileType>:$keys, I32Attr:$axis,
                        I32Attr:$kept);
@@ -203,6 +260,10 @@ def Tile_PrintOp : Tile_Op<"print"> {
   let summary = "Prints the first `rows` and `columns` of a tile";
   let description = [{
     `conversion` is printf's, for an element as a double or in 64 bits.
+
+    ```mlir
+    tile.print %c {conversion = "%g", rows = 4 : i32, columns = 8 : i32} : !sums
+    ```
   }];
   let arguments = (ins Tile_TileType:$source, StrAttr:$conversion,
                        I32Attr:$rows, I32Attr:$columns);
@@ -219,6 +280,10 @@ def Tile_MatmulOp : Tile_Op<"matmul", [Pure, AllTypesMatch<["c", "result"]>]> {
     `block_scales` is empty, or has a tile for A and one for B, with a factor
     for each block of a row. An operand of bytes then holds two float4_e2m1fn
     in each.
+
+    ```mlir
+    %d = tile.matmul %c, %a, %b : !sums, !operand, !operand
+    ```
   }];
   let arguments = (ins Tile_TileType:$c, Tile_TileType:$a, Tile_TileType:$b,
                        Variadic<Tile_TileType>:$block_scales,
@@ -243,6 +308,10 @@ def Tile_DecodedOp : Tile_Op<"decoded",
     With `scale`, the value is `codes` times a factor for each block. Without,
     `codes` has two float4_e2m1fn in each byte. The tensor cores may take that
     form, and the value is then never computed.
+
+    ```mlir
+    %same = tile.decoded %a from %pairs : (!operand, !pairs) -> !operand
+    ```
   }];
   let arguments = (ins Tile_TileType:$value, Tile_TileType:$codes,
                        Optional<Tile_TileType>:$scale);
@@ -255,6 +324,15 @@ def Tile_DecodedOp : Tile_Op<"decoded",
 
 def Tile_ItemOp : Tile_Op<"item", [Pure]> {
   let summary = "The only element of a tile, as a scalar";
+  let description = [{
+    Every thread gets the value.
+
+    ```mlir
+    %one = tile.rearrange %column {map = affine_map<(i, j) -> (i, j)>}
+        : (!column) -> !tile.tile<1, 1, f32>
+    %first = tile.item %one : (!tile.tile<1, 1, f32>) -> f32
+    ```
+  }];
   let arguments = (ins Tile_TileType:$source);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$source attr-dict `:` functional-type(operands, results)";
@@ -266,6 +344,10 @@ def Tile_PinOp : Tile_Op<"pin"> {
   let description = [{
     `space` is `registers`, `shared` or `tmem`; `swizzle` is the bytes in a
     swizzled row, 16 for none; `distribution` is `mma` or `coalesced`.
+
+    ```mlir
+    tile.pin %a {space = "shared", swizzle = 64 : i32} : !operand
+    ```
   }];
   let arguments = (ins Tile_TileType:$value, OptionalAttr<StrAttr>:$space,
                        OptionalAttr<I32Attr>:$swizzle,
