@@ -1,6 +1,7 @@
 """Division, tanh and sigmoid, where their cheap forms are allowed or asked for."""
 
 import math
+from types import SimpleNamespace
 
 import ml_dtypes
 import numpy as np
@@ -68,3 +69,36 @@ def test_erf_as_a_term_of_a_sum(device, tmp_path):
     with np.errstate(invalid="ignore", over="ignore"):
         exact = 1 + np.vectorize(math.erf)(np.float64(np.float32(x + y)))
     np.testing.assert_allclose(out, exact, rtol=1e-7, atol=2e-7)
+
+
+@pytest.mark.parametrize(
+    ("formula", "dtype", "is_short"),
+    [
+        ("0.5 * x * (1.0 + T.erf(x * 0.5**0.5))", "float16", True),
+        ("(T.erf(x / 2**0.5) + 1.0) * x / 2.0", "bfloat16", True),
+        ("y * (x * (0.5 * (1.0 + T.erf(0.5**0.5 * x))))", "bfloat16", True),
+        ("0.5 * x * (1.0 + T.erf(x * 0.5**0.5))", "float32", False),
+        ("0.5 * y * (1.0 + T.erf(x * 0.5**0.5))", "float16", False),
+        ("0.5 * x * (1.0 + T.erf(x * 0.7))", "float16", False),
+    ],
+)
+def test_gelu(formula, dtype, is_short, device, tmp_path):
+    path = write_kernel(
+        tmp_path,
+        ", ".join(f"{name}: T.Buffer((64, 256), 'float32')" for name in "XY")
+        + f", D: T.Buffer((64, 256), '{dtype}')",
+        f"x, y = Tx.load(X[:, :]), Tx.load(Y[:, :])\nTx.store(D[:, :], {formula})",
+    )
+    assert ("formula for GELU" in support.tirxc("explain", path).stdout) == is_short
+    random = np.random.default_rng(0)
+    x, y = (random.uniform(-most, most, (64, 256)).astype(np.float32) for most in (7, 1))
+    x[0, :9] = [0, 1e-30, -1e-30, 17, -17, 6e4, -1e30, np.inf, np.nan]
+    out = support.run(path, {"X": x, "Y": y}, ["D"], device)["D"].astype(np.float64)
+    names = {"T": SimpleNamespace(erf=np.vectorize(math.erf)), "x": np.float64(x), "y": y}
+    exact = eval(formula, names)
+    finite = np.isfinite(exact)
+    np.testing.assert_array_equal(out[~finite], exact[~finite])
+    info = ml_dtypes.finfo(getattr(ml_dtypes, dtype, dtype))
+    rounding = (float(info.eps) / 2 + 2**-14) * abs(exact) + float(info.smallest_subnormal)
+    cancelled = (3e-8 if is_short else 1e-7) * np.clip(abs(x), 1, 17)
+    assert (abs(out[finite] - exact[finite]) <= (rounding + cancelled)[finite]).all()

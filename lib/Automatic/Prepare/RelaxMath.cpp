@@ -4,7 +4,15 @@
 // if it only reaches casts to 16 bits or fewer, through operations that pass a
 // relative error on unchanged. A sum is not one of those: it may cancel.
 //
+//   bfloat16(x / y * w)   gets the cheap quotient
+//   bfloat16(x / y - w)   keeps the exact one
+//
+// A GELU that is used in that way becomes one short formula.
+//
 //===----------------------------------------------------------------------===//
+
+#include "Analysis/Dataflow.h"
+#include "Prepare/Gelu.h"
 
 #include "tirx/Automatic/Decisions.h"
 #include "tirx/Automatic/Passes.h"
@@ -66,11 +74,20 @@ double Sensitivity::of(OpOperand &use) {
       .Default(HUGE_VAL);
 }
 
+/// Four cheap forms that meet in one result stay within half an ulp.
+static constexpr double share = 0.25;
+
+static std::optional<Gelu> findRoundedGelu(MapOp map) {
+  for (auto erf : map.getBody()->getOps<math::ErfOp>())
+    if (std::optional<Gelu> gelu = Gelu::find(erf);
+        gelu && Sensitivity().of(gelu->product) * Gelu::error <= share)
+      return gelu;
+  return std::nullopt;
+}
+
 namespace {
 struct RelaxMathPass : impl::RelaxMathBase<RelaxMathPass> {
   void runOnOperation() override {
-    // Four cheap forms that meet in one result stay within half an ulp.
-    constexpr double share = 0.25;
     Sensitivity sensitivity;
     auto relax = [&](auto op, double error, StringRef form) {
       if (!op.getType().isF32() || sensitivity.of(op) * error > share)
@@ -90,6 +107,15 @@ struct RelaxMathPass : impl::RelaxMathBase<RelaxMathPass> {
           else if (isa<arith::MulFOp>(op))
             sensitivity.of(op->getResult(0));
         });
+
+    // Each rewrite erases ops, which may include another's, so the search
+    // starts anew.
+    for (MapOp map : collect<MapOp>(getOperation()))
+      while (std::optional<Gelu> gelu = findRoundedGelu(map)) {
+        decide(gelu->product, "precision",
+               "a short formula for GELU, as the result is rounded to few bits");
+        gelu->approximate();
+      }
   }
 };
 } // namespace
