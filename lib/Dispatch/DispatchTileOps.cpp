@@ -1,4 +1,14 @@
 //===- DispatchTileOps.cpp - From buffers and tiles to instructions -------===//
+//
+// Each tile operation is lowered by its own function, which picks instructions
+// from the operands' memory spaces and layouts, and from the threads in scope.
+// Element accesses then become pointer arithmetic, so no view is left:
+//
+//   copy_async(shared, global)   cp.async.bulk.tensor, with a tensor map
+//   gemm_async(tmem, a, b)       tcgen05.mma, with two matrix descriptors
+//   copy(local, shared)          vector loads, as wide as both layouts allow
+//
+//===----------------------------------------------------------------------===//
 
 #include "Lowerings.h"
 

@@ -1,4 +1,13 @@
 //===- AnnotateLoops.cpp - Telling LLVM which loops to unroll -------------===//
+//
+// A local array lives in registers only if all its indices are constants. One
+// walk, from the innermost loops out, counts the ops that each loop will
+// become, and marks it for LLVM:
+//
+//   for i in range(8):  x[i] = ...         unrolled fully
+//   for k in range(64):  wait; start MMA   four trips at a time
+//
+//===----------------------------------------------------------------------===//
 
 #include "tirx/Dialect/ExpandLoop.h"
 #include "tirx/Target/Passes.h"

@@ -1,4 +1,13 @@
 //===- AttachLineInfo.cpp - The locations that become `.loc` --------------===//
+//
+// An op's location is its chain of inlined calls. The frames inside stdlib are
+// dropped, and the rest become LLVM's debug scopes, so that profilers and the
+// simulator name the user's line:
+//
+//   stdlib's wait <- gemm.tirx:20 <- gemm.tirx:41
+//   .loc gemm.tirx:20, inlined at gemm.tirx:41
+//
+//===----------------------------------------------------------------------===//
 
 #include "tirx/Target/Passes.h"
 #include "tirx/Target/SourceFrames.h"

@@ -1,4 +1,14 @@
 //===- ConvertToLLVM.cpp - From kernels to functions of the LLVM dialect --===//
+//
+// A kernel's body moves into a function whose parameters are what the launcher
+// passes, in the manifest's order. Our remaining ops become allocas, globals
+// and inline assembly. MLIR's own patterns then convert `scf`, `arith` and
+// `math`:
+//
+//   tirx.kernel "k" { %A = tirx.buffer_param "A" ... }
+//   llvm.func @k(%A: !llvm.ptr<1>) { ... }
+//
+//===----------------------------------------------------------------------===//
 
 #include "DeviceCalls.h"
 #include "Expansions.h"

@@ -1,4 +1,12 @@
 //===- ExpandIds.cpp - Thread and CTA ids from special registers ----------===//
+//
+// Each kind of id is computed once, at the start of the kernel, and replaces
+// all the ops that ask for it. A warp's id is broadcast from lane 0, which
+// tells ptxas that it is the same in every lane:
+//
+//   tirx.id warp   becomes   shfl.sync.idx(%tid.x / 32, 0)
+//
+//===----------------------------------------------------------------------===//
 
 #include "tirx/Dialect/Builder.h"
 #include "tirx/Dialect/IntegerFacts.h"

@@ -4,6 +4,9 @@
 // type has no instruction, and then expanded. Each step is one rewrite, whose
 // new ops are visited in their turn.
 //
+//   exp(x: vector<2xbf16>)   two exp(bf16), each bf16(exp(f32(x))), each of
+//                            which becomes a product and an ex2
+//
 //===----------------------------------------------------------------------===//
 
 #include "Expansions.h"

@@ -1,4 +1,13 @@
 //===- ExpandSync.cpp - Barriers, fences and waits as inline PTX ----------===//
+//
+// Each op is replaced by the text of its instruction, in the form that the
+// target has and that its pointer's address space needs. An mbarrier's wait is
+// a loop inside one piece of text:
+//
+//   again:  mbarrier.try_wait.parity.shared::cta.b64 done, [barrier], parity;
+//           @!done bra again;
+//
+//===----------------------------------------------------------------------===//
 
 #include "tirx/Dialect/Builder.h"
 #include "tirx/Dialect/IntegerFacts.h"

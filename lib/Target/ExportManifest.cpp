@@ -1,4 +1,13 @@
 //===- ExportManifest.cpp - Describing the launch of a module's kernels ---===//
+//
+// Each kernel becomes a variant in the manifest. The ops that compute its grid,
+// its requirements and its tensor maps from launch values are translated into
+// expressions, which the launcher evaluates. They then leave the kernel:
+//
+//   tirx.grid (M + 127) // 128   becomes the variant's grid
+//   tirx.tensor_map of A         becomes an argument that the launcher encodes
+//
+//===----------------------------------------------------------------------===//
 
 #include "DebugTable.h"
 #include "InPlace.h"

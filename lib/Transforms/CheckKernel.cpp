@@ -1,4 +1,13 @@
 //===- CheckKernel.cpp - What the target or a constant rules out ----------===//
+//
+// One walk checks each op against the target's features, and its constant
+// operands against their ranges. It stops at the first error:
+//
+//   wgmma on sm_100a             the error names the targets that have it
+//   a named barrier with id 16   ids go from 0 to 15
+//   x[8] in an array of 8        outside the buffer
+//
+//===----------------------------------------------------------------------===//
 
 #include "tirx/Dialect/IntegerFacts.h"
 #include "tirx/Transforms/Passes.h"

@@ -4,6 +4,9 @@
 // it leaves out is missing for certain, while "too many" needs the further
 // proof that the threads take every branch together.
 //
+//   if warp == 0:  cta_sync()    the other warps never arrive
+//   if warp == 0:  a TMA load    32 threads would issue it
+//
 //===----------------------------------------------------------------------===//
 
 #include "tirx/Dialect/ActiveThreads.h"

@@ -1,4 +1,15 @@
 //===- PlanMemory.cpp - Shared memory and TMEM against their capacity -----===//
+//
+// Pools place their buffers at the start of the arena. Each shared allocation
+// goes after those, the most aligned first, which leaves the fewest gaps:
+//
+//   a pool of 100 bytes               0
+//   a tile with a 128-byte swizzle    1024, as its pattern repeats at that
+//   an mbarrier                       after the tile
+//
+// The totals of shared memory and TMEM are then checked against the target.
+//
+//===----------------------------------------------------------------------===//
 
 #include "tirx/Dialect/Builder.h"
 #include "tirx/Dialect/IntegerFacts.h"
@@ -121,6 +132,7 @@ static LogicalResult checkCapacity(KernelOp kernel, ArrayRef<Placed> buffers,
     error.attachNote(buffer.view.getLoc())
         << describeBuffer(buffer.view) << " takes " << buffer.size << " "
         << unit << " from " << buffer.start;
+  error.attachNote(kernel.getLoc()) << "use smaller tiles, or fewer stages";
   return error;
 }
 

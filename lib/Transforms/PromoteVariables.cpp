@@ -3,6 +3,9 @@
 // One walk in program order keeps each variable's current value. A branch or a
 // loop that writes variables from outside is rebuilt to carry them.
 //
+//   set x, 0                           x = for i, with x0 = 0:
+//   for i:  set x, get x + i  becomes        yield x0 + i
+//
 //===----------------------------------------------------------------------===//
 
 #include "UnwrittenReads.h"

@@ -4,6 +4,8 @@
 // quadratic in code that passes over a register array twice. Here a load is
 // known by the number of stores before it.
 //
+//   a = load p;  b = load p;  store q;  c = load p    b becomes a, and c stays
+//
 //===----------------------------------------------------------------------===//
 
 #include "tirx/Transforms/Passes.h"

@@ -3,6 +3,9 @@
 // Loops are expanded from the outside in, folding in between, as the bounds of
 // an inner loop may depend on an outer one's variable.
 //
+//   for i in 0 .. 3:  for j in 0 .. i:  f(i, j)
+//   f(1, 0);  f(2, 0);  f(2, 1)
+//
 //===----------------------------------------------------------------------===//
 
 #include "tirx/Dialect/ExpandLoop.h"

@@ -11,6 +11,10 @@
 // of TMEM's lanes for each warpgroup, those blocks are *sub-tiles*: the tensor
 // cores serve one while the other's warpgroup works.
 //
+//   a product of 128 x 256      two warpgroups, with 64 rows each
+//   a product of 64 x 64        one warpgroup
+//   a sum over a row of 128     one warp
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Coordinates.h"

@@ -5,6 +5,10 @@
 // the store needs no swizzle and no proxy fence, and the product reads half as
 // much from shared memory.
 //
+//   s = q k^T          TMEM, then registers
+//   p = exp2(s - top)  registers, then TMEM
+//   o += p v           reads p from TMEM, and v from shared memory
+//
 //===----------------------------------------------------------------------===//
 
 #include "Layout/Homes.h"

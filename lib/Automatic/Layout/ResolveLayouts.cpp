@@ -7,6 +7,10 @@
 // Then register tiles that meet in an operation are merged into classes with
 // one distribution. An edge whose two classes admit none gets a conversion.
 //
+//   a = load(A); b = load(B)    shared memory, as the tensor cores read them
+//   c = a b^T                   registers, distributed as the product leaves it
+//   y = c + load(Bias)          the bias joins the class of c
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"

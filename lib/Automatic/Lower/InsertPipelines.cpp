@@ -5,6 +5,9 @@
 // block, and released after its last. As both ends are in one block, they share
 // every guard and every trip count.
 //
+//   a = load(A[...])   becomes   on loader:   acquire; fetch A[...]; commit
+//   acc += a b                   on compute:  wait; acc += slot b; release
+//
 //===----------------------------------------------------------------------===//
 
 #include "Lower/Lowering.h"

@@ -6,6 +6,9 @@
 //
 // Threads arrive once for each warp. The issuer arrives through tcgen05.commit.
 //
+//   acquire   wait on empty[slot]      wait      wait on full[slot]
+//   commit    arrive on full[slot]     release   arrive on empty[slot]
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"

@@ -1,7 +1,12 @@
 //===- AddAlignedVariant.cpp - A variant for strides that suit TMA --------===//
 //
-// Under the new variant's guard a pitch equals itself rounded down to 16 bytes,
-// and written that way its alignment is plain to every later pass.
+// TMA and vector accesses need rows that are multiples of 16 bytes apart, which
+// a dynamic stride may not be. Such a kernel is cloned, and the launcher takes
+// the clone where its guard holds. For a float16 tensor with K columns:
+//
+//   guard K == K // 8 * 8;  the stride is K // 8 * 8
+//
+// Written that way, the stride's alignment is plain to every later pass.
 //
 //===----------------------------------------------------------------------===//
 

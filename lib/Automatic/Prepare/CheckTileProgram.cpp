@@ -1,4 +1,17 @@
 //===- CheckTileProgram.cpp - What has no sequential meaning --------------===//
+//
+// A tile program means what one agent does from top to bottom, and the tiles of
+// a `T.tiles` loop run in any order. One walk reports each op that breaks this:
+// thread ids, barriers and explicit storage, a store inside a function of
+// elements, or a value that passes from one tile to the next:
+//
+//   total = 0
+//   for m in T.tiles(8):  total = total + ...
+//
+// It also checks the element types of products, and names each after the
+// variable that holds it, for later messages.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"
 #include "Hardware/Machine.h"
@@ -118,7 +131,8 @@ static LogicalResult checkProgram(KernelOp kernel) {
   return success();
 }
 
-/// Variables are about to go, so their names move to the products that they sum.
+/// Variables are about to go, so their names move to the products that they
+/// sum.
 static void nameProducts(KernelOp kernel) {
   kernel.walk([](SetOp set) {
     auto product = set.getValue().getDefiningOp<MatmulOp>();

@@ -1,5 +1,4 @@
-//===- ChooseFormats.cpp - Operands as the tensor cores take them
-//----------===//
+//===- ChooseFormats.cpp - Block scales on the tensor cores ---------------===//
 //
 // The front end scales each operand in bfloat16, which suits any target, and
 // says in a `tile.decoded` what it started from. Where the tensor cores have
@@ -7,6 +6,8 @@
 //
 //   matmul(c, decoded(a * sa from a times sa), decoded(b * sb from b times sb))
 //   matmul(c, a, b) scaled_by sa, sb
+//
+// Otherwise `tile.decoded` is dropped, and the bfloat16 operands stay.
 //
 //===----------------------------------------------------------------------===//
 

@@ -3,6 +3,8 @@
 // A slice of a loaded tile becomes a load of its own if nothing else needs the
 // tile, or if it is an operand, which can then stay in shared memory.
 //
+//   load(X[0:64, 0:128])[:, 64:128]   becomes   load(X[0:64, 64:128])
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"

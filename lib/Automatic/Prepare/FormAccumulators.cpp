@@ -8,6 +8,10 @@
 // Where the tensor cores keep too few bits of a running sum, a product is
 // *promoted*: they sum a part of K at a time, which is added in float32.
 //
+//   acc = zeros                        sum = tile.sum
+//   for k:  acc = acc + a b  becomes   for k:  tile.mma sum, a, b
+//   store(acc)                         store(tile.read sum)
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Chains.h"

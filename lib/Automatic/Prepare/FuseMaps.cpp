@@ -5,6 +5,8 @@
 // Transposes move into products and the accesses of vectors, where they are
 // free, and through maps if they then cancel.
 //
+//   y = map(x: x * s);  z = map(y: exp2(y))   becomes   z = map(x: exp2(x * s))
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"

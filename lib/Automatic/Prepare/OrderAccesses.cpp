@@ -4,6 +4,10 @@
 // `tile.ordered`. The compute warps make those themselves, each after a
 // barrier. Any other load may run ahead, and any other store behind.
 //
+//   store(Y[row], y)
+//   z = load(Y[row])    ordered, as is the store
+//   w = load(W[row])    free to run ahead
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"

@@ -5,6 +5,9 @@
 // folds into a product, cancels against another, or passes through shared
 // memory.
 //
+//   load(X[m : m + 128, k : k + 64])   becomes
+//   transpose(load(X^T[k : k + 64, m : m + 128]))
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"

@@ -8,6 +8,8 @@
 // up is fixed, so padding can change neither. The product gets wider copies
 // instead.
 //
+//   c[8, 128] += a[8, 64] b[128, 64]^T   becomes   c^T[128, 8] += b a^T
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Chains.h"

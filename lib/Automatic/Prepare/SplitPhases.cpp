@@ -3,6 +3,10 @@
 // Each kernel repeats the scalar code that its loop needs. That code may read a
 // tensor only if no phase between it and the loop writes that tensor.
 //
+//   n = Counts[0]                  phase 0:  for i in tiles:  Y[i] = f(i)
+//   for i in tiles:  Y[i] = f(i)   phase 1:  n = Counts[0]
+//   for j in tiles:  Z[j] = Y[n]             for j in tiles:  Z[j] = Y[n]
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"

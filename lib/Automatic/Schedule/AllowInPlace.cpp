@@ -5,6 +5,8 @@
 // accesses meet only where a store replaces the region that it was computed
 // from, as in an elementwise kernel or a product's residual.
 //
+//   Y[m, n] = product(A, B) + R[m, n]    Y may be R, but neither A nor B
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"

@@ -7,6 +7,9 @@
 // stall too, for a label or a scale that it reads after a reduction. Such a
 // load goes before its block's first reduction instead.
 //
+//   for k:  s = load(S[k]); use(s)   becomes
+//   s = load(S[0]);  for k:  next = load(S[k + 1]); use(s); s = next
+//
 //===----------------------------------------------------------------------===//
 
 #include "Schedule/CarryLoads.h"

@@ -4,6 +4,12 @@
 // loop over the others, and a last pass with only the late stage. The values
 // that go from one stage to the other are carried by the loop.
 //
+//   for i in 0 .. n:  early(i); late(i)   becomes
+//
+//   early(0)
+//   for i in 1 .. n:  early(i); late(i - 1)
+//   late(n - 1)
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"

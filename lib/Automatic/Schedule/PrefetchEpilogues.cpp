@@ -5,6 +5,9 @@
 // ahead of them, so it fetches the tile instead, if a slot for it leaves the
 // loop's own rings deep enough.
 //
+//   loader:   a[0], b[0], ..., a[n], b[n], the residual, the next tile's a[0]
+//   compute:  the products; wait for the residual; add it; store
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Overlap.h"

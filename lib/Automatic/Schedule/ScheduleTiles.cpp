@@ -5,6 +5,9 @@
 // Odd rounds deal in reverse, which evens out tasks that are sorted by cost.
 // Any other kernel gets a CTA for each tile, and relies on occupancy.
 //
+//   10 tiles on 4 SMs    CTA 0: 0, 7, 8    CTA 2: 2, 5
+//                        CTA 1: 1, 6, 9    CTA 3: 3, 4
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Coordinates.h"

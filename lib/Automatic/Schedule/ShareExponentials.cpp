@@ -4,6 +4,10 @@
 // Where it is a loop's busiest unit, some columns get a polynomial of the same
 // accuracy instead.
 //
+//   exp2(x)   becomes   2^floor(x) * polynomial(x - floor(x))
+//
+// The power of two is an integer addition to the exponent's bits.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"

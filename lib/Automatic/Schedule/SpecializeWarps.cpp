@@ -5,6 +5,10 @@
 // them. The compute warpgroups come first, and one more warpgroup has the other
 // roles.
 //
+//   for k:                      loader's warp:  for k:  fetch
+//     on loader:   fetch        compute warps:  for k:  multiply
+//     on compute:  multiply
+//
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Dataflow.h"
