@@ -1,5 +1,7 @@
 """Softmax, cross-entropy, LayerNorm's gradients and sampling, against float64."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -225,3 +227,12 @@ def test_sampling_follows_its_seed(target):
     logits = np.zeros((16, 16), np.float32)
     first, again, other = (draw(logits, 16, "float16", seed, target) for seed in (5, 5, 5 + 2**32))
     assert first.tolist() == again.tolist() != other.tolist()
+
+
+@pytest.mark.parametrize(("width", "most"), [(32768, 80), (50257, 64), (128256, 80), (151936, 128)])
+@pytest.mark.parametrize(("sample", "extent"), [("softmax", "columns"), ("cross_entropy", "words")])
+def test_several_ctas_of_a_long_row_fit_an_sm(sample, extent, width, most):
+    sizes = ["-Drows=2048", f"-D{extent}={width}", "--arch=sm_90a"]
+    report = support.tirxc("explain", support.ROOT / "samples" / f"{sample}.tirx", *sizes).stdout
+    counts = re.findall(r"(\d+) for each thread at launch, (.*)", report)
+    assert counts and all(int(count) <= most and rest == "no spills" for count, rest in counts)

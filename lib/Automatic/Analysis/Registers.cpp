@@ -40,6 +40,10 @@ int64_t countPeakRegisters(KernelOp kernel) {
     // LLVM sinks a fill to where it is used.
     if (isa_and_present<MapOp>(first) && first->getNumOperands() == 0)
       continue;
+    // A reduction takes each element of a map as it is computed.
+    if (isa_and_present<MapOp>(first) && tile.hasOneUse() &&
+        isa<ReduceOp>(*tile.user_begin()))
+      continue;
     if (auto read = dyn_cast_if_present<ReadOp>(first); read && sumsInRegisters)
       first = read.getSum().getDefiningOp();
     int64_t start =

@@ -206,16 +206,17 @@ void Specializer::report(int64_t computeRegisters, int64_t helperRegisters) {
 }
 
 /// A CTA that waits for its cluster leaves the SM to others, if registers
-/// allow. Without a bound, ptxas spends them on hoisting.
-int64_t countCtasOnSm(KernelOp kernel) {
-  constexpr int64_t spareRegisters = 16;
+/// allow. Without a bound, ptxas spends them on hoisting. One for two CTAs
+/// would gain little, and makes it spill.
+static void boundRegisters(KernelOp kernel) {
+  constexpr int64_t spareRegisters = 12;
   constexpr int64_t mostCtas = 4;
   int64_t registers =
       getTeam(kernel).getTileRegisters().value_or(0) + spareRegisters;
-  return std::clamp<int64_t>(
-      kernel.getTarget().registersPerCta /
-          (registers * getComputeWarps(kernel) * warpSize),
-      1, mostCtas);
+  int64_t ctas = kernel.getTarget().registersPerCta /
+                 (registers * getComputeWarps(kernel) * warpSize);
+  if (ctas > 2)
+    kernel.setMinBlocks(std::min(ctas, mostCtas));
 }
 
 void Specializer::run() {
@@ -234,7 +235,7 @@ void Specializer::run() {
                                          channel.getParts()
                                    : countProducerWarps());
   if (getTeam(kernel).getCtas() > 1)
-    kernel.setMinBlocks(countCtasOnSm(kernel));
+    boundRegisters(kernel);
   if (!hasHelpers) {
     if (!sharesSm)
       kernel.setMinBlocks(1);
