@@ -112,8 +112,9 @@ struct RelaxMathPass : impl::RelaxMathBase<RelaxMathPass> {
     // starts anew.
     for (MapOp map : collect<MapOp>(getOperation()))
       while (std::optional<Gelu> gelu = findRoundedGelu(map)) {
-        decide(gelu->product, "precision",
-               "a short formula for GELU, as the result is rounded to few bits");
+        decide(
+            gelu->product, "precision",
+            "a short formula for GELU, as the result is rounded to few bits");
         gelu->approximate();
       }
   }

@@ -101,7 +101,8 @@ static bool canRideAlong(const Transfer &next, const Transfer &earlier) {
   Operation *load = next.sources.front();
   return next.isStreamed() && earlier.isStreamed() &&
          next.loop == earlier.loop &&
-         (llvm::is_contained(getTileType(load->getResult(0)).getShape(), 1) || !Machine::around(load).hasTma()) &&
+         (llvm::is_contained(getTileType(load->getResult(0)).getShape(), 1) ||
+          !Machine::around(load).hasTma()) &&
          next.byCompute && earlier.byCompute && !earlier.byIssuer &&
          !next.byIssuer && load->isBeforeInBlock(earlier.byCompute.first);
 }
