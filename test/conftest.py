@@ -12,7 +12,7 @@ import support  # noqa: E402
 _TARGETS = os.environ.get("TIRX_TEST_ARCHS", ",".join(support.ARCHS)).split(",")
 #: An older target, which the GPU runs from its PTX.
 _GPU_TARGET = os.environ.get("TIRX_TEST_GPU_ARCH")
-#: The samples' quick tests also run for these, as slow ones.
+#: The samples' tests also run for these, as slow ones.
 _FOR_SAMPLES = [arch for arch in ("sm_80", "sm_120a") if arch not in _TARGETS]
 
 
@@ -59,10 +59,6 @@ def pytest_generate_tests(metafunc):
         others = [pytest.param(arch, marks=pytest.mark.slow) for arch in _FOR_SAMPLES * is_sample]
         gpu = pytest.param("gpu", marks=pytest.mark.gpu)
         metafunc.parametrize("target", [*_TARGETS, *others, gpu], indirect=True)
-
-
-def pytest_collection_modifyitems(items):
-    items[:] = [item for item in items if len(list(item.iter_markers("slow"))) < 2]
 
 
 @pytest.fixture

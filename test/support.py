@@ -168,6 +168,13 @@ def cuda_tool(name: str) -> str:
     return tool
 
 
+def slow_cases(*cases: object) -> list[object]:
+    """For `parametrize` over one name: cases that only `test-full` runs."""
+    import pytest  # the benchmarks use this module without it
+
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]
+
+
 def cuda_include() -> Path:
     """The folder that holds cuda.h."""
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include")

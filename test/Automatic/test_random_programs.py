@@ -55,7 +55,7 @@ def campaign(arch, seeds, folder, device="sim"):
 
 
 @pytest.mark.parametrize("arch", ARCHS)
-@pytest.mark.parametrize("first", [*FIRSTS, 10, 20, SEEDS + 10])
+@pytest.mark.parametrize("first", [*FIRSTS, *support.slow_cases(10, 20, SEEDS + 10)])
 def test_quick_set(arch, first, tmp_path):
     campaign(arch, range(first, first + 10), tmp_path)
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from small_kernels import AWKWARD_SHAPES, assert_formulas, run_kernel
+from support import slow_cases
 
 SHAPES = [*AWKWARD_SHAPES, (16, 256)]
 LAST_SET = "lambda a, b: T.Select(b == 0, a, b)"
@@ -15,7 +16,7 @@ def last_set(x, axis):
     return np.take_along_axis(x, places, axis)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "int64"])
+@pytest.mark.parametrize("dtype", ["float32", *slow_cases("int64")])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_scans(shape, dtype, target, tmp_path):
     x = np.random.default_rng(0).integers(-30, 9, shape).clip(0).astype(dtype)

@@ -38,8 +38,11 @@ def run_dynamic(sample, inputs, outputs, target, dynamic, **defines):
     return support.run(path, inputs, outputs, defines=defines, dynamic=dynamic, **target)
 
 
-@pytest.mark.parametrize(("m", "n", "k"), [(300, 264, 0), (0, 264, 64), (300, 0, 64), (0, 0, 0)])
-def test_products(target, m, n, k):
+@pytest.mark.parametrize(
+    "sizes", [(300, 264, 0), *support.slow_cases((0, 264, 64), (300, 0, 64), (0, 0, 0))], ids=str
+)
+def test_products(target, sizes):
+    m, n, k = sizes
     inputs = {"A": np.ones((m, k), np.float16), "B": np.ones((n, k), np.float16)}
     d = run_dynamic("gemm/auto.tirx", inputs, ["D"], target, ["M", "N%8", "K"])["D"]
     np.testing.assert_array_equal(d, np.zeros((m, n), np.float16), strict=True)

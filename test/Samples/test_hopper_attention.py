@@ -6,7 +6,7 @@ import pytest
 
 import attention_cases
 import support
-from attention_cases import CASES, DTYPES, Case
+from attention_cases import CASES, Case
 
 SAMPLE = support.SAMPLES / "attention" / "hopper.tirx"
 ARCH = "sm_90a"
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.arch(ARCH)
 
 @pytest.mark.parametrize("dynamic", [[], DYNAMIC], ids=["static", "dynamic"])
 @pytest.mark.parametrize("causal", [False, True])
-@pytest.mark.parametrize("head_dim", [64, 128])
+@pytest.mark.parametrize("head_dim", [128, *support.slow_cases(64)])
 def test_machine_code(head_dim, causal, dynamic, tmp_path):
     sizes = Case(4, 16, 4, 4096, 4096, head_dim, causal, lse=bool(dynamic)).defines("bfloat16")
     defines = {name: value for name, value in sizes.items() if name not in dynamic}
@@ -30,7 +30,7 @@ def test_machine_code(head_dim, causal, dynamic, tmp_path):
     assert during_product.count("MUFU.EX2") >= 64
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", ["float16", *support.slow_cases("bfloat16")])
 @pytest.mark.parametrize("name", CASES)
 def test_right(name, dtype, device):
     attention_cases.assert_right(SAMPLE, CASES[name], dtype, device=device, arch=ARCH)

@@ -9,7 +9,7 @@ import pytest
 
 import attention_cases
 import support
-from support import random_array
+from support import random_array, slow_cases
 
 OPTIONS = {
     "default": {},
@@ -20,6 +20,7 @@ OPTIONS = {
     "pairs, no roles": {"cluster": 2, "no_warp_specialize": True},
     **{f"{count} stages": {"stages": count} for count in range(1, 7)},
 }
+QUICK = ["default", "neither", "pairs", "1 stages"]
 M, N, K = 300, 264, 456
 
 
@@ -93,7 +94,7 @@ def assert_sample_right(sample, dtype, target, problem=None, **options):
     assert_right_and_clean(sample, problem, support.GEMM_TOLERANCE[dtype], target, **options)
 
 
-@pytest.mark.parametrize("option", OPTIONS)
+@pytest.mark.parametrize("option", [*QUICK, *slow_cases(*sorted(OPTIONS.keys() - QUICK))])
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_under_each_option(sample, option, target):
     stages = OPTIONS[option].get("stages", 0)
@@ -111,13 +112,17 @@ def test_bfloat16(sample, target):
     assert_sample_right(sample, "bfloat16", target)
 
 
-@pytest.mark.parametrize("sizes", [(1, 1, 1), (7, 3, 2), (129, 257, 65), (520, 520, 511)], ids=str)
+@pytest.mark.parametrize(
+    "sizes", [(129, 257, 65), *slow_cases((1, 1, 1), (7, 3, 2), (520, 520, 511))], ids=str
+)
 @pytest.mark.parametrize("dynamic", [[], ["M", "N", "K"]], ids=["static", "dynamic"])
 def test_gemm_of_any_size(sizes, dynamic, target):
     support.assert_gemm_right(support.SAMPLES / "gemm/auto.tirx", *sizes, dynamic=dynamic, **target)
 
 
-@pytest.mark.parametrize("tile", [(128, 256), (192, 160), (64, 128), (256, 128)], ids=str)
+@pytest.mark.parametrize(
+    "tile", [(128, 256), (192, 160), *slow_cases((64, 128), (256, 128))], ids=str
+)
 @pytest.mark.parametrize("steal", [False, True])
 @pytest.mark.parametrize("cluster", [1, 2])
 def test_gemm_tiles_and_orders(tile, steal, cluster, target):
@@ -221,7 +226,7 @@ def test_gemm_machine_code(arch, mma, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "tile", [(128, 224), (128, 208), (128, 144), (256, 176), (192, 192)], ids=str
+    "tile", [(128, 208), *slow_cases((128, 224), (128, 144), (256, 176), (192, 192))], ids=str
 )
 @pytest.mark.parametrize(("n", "k"), [(520, 392), (515, 391)], ids=["by TMA", "by threads"])
 @pytest.mark.parametrize("device", ["sim", pytest.param("gpu", marks=pytest.mark.gpu("sm_90a"))])
