@@ -122,7 +122,7 @@ def test_two_stores_to_one_tensor(second, is_disjoint, kernels):
     assert ("must keep its order" not in explain(kernels)) == is_disjoint
 
 
-@pytest.mark.parametrize("limit", ["n", "Ends[0]"])
+@pytest.mark.parametrize("limit", ["Ends[0]", *support.slow_cases("n")])
 @pytest.mark.parametrize("options", [{}, {"cluster": 2}, {"no_warp_specialize": True}], ids=str)
 def test_limits_on_rows_keep_tma(limit, options, target, tmp_path):
     path = write_kernel(

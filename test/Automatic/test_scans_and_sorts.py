@@ -50,7 +50,7 @@ def expect_sorts(x, axis):
     }
 
 
-@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("axis", [1, *slow_cases(0)])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_sorts(shape, axis, target, tmp_path):
     x = np.random.default_rng(0).integers(-40, 40, shape).astype("float32")

@@ -42,7 +42,7 @@ def test_dynamic_sizes(name, device):
     attention_cases.assert_right(SAMPLE, CASES[name], device=device, arch=ARCH, dynamic=DYNAMIC)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [*list(CASES)[:6], *support.slow_cases(*list(CASES)[6:])])
 def test_clean(name):
     assert attention_cases.findings(SAMPLE, CASES[name], arch=ARCH) == []
 

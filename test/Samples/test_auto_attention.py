@@ -58,7 +58,7 @@ def test_one_query_with_a_dynamic_length(dynamic, target):
     ],
     ids=str,
 )
-@pytest.mark.parametrize("name", ["ragged", "rows that see no key"])
+@pytest.mark.parametrize("name", ["ragged", *support.slow_cases("rows that see no key")])
 def test_options(name, options, target):
     attention_cases.assert_right(SAMPLE, CASES[name], "bfloat16", **target, **options)
 

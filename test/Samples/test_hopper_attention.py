@@ -50,7 +50,7 @@ def test_more_tasks_than_a_gpu_has_sms(head_dim, causal):
     attention_cases.assert_right(SAMPLE, case, device="gpu", arch=ARCH)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [*list(CASES)[:6], *support.slow_cases(*list(CASES)[6:])])
 def test_clean(name):
     assert attention_cases.findings(SAMPLE, CASES[name], arch=ARCH) == []
 

@@ -42,7 +42,9 @@ def test_fp8_blockwise(m, n, k, target):
 
 
 @pytest.mark.parametrize(("dtype", "group"), [("float16", 128), ("bfloat16", 32)])
-@pytest.mark.parametrize(("m", "n", "k"), [*SHAPES, (600, 130, 256)])
+@pytest.mark.parametrize(
+    ("m", "n", "k"), [*SHAPES, pytest.param(600, 130, 256, marks=pytest.mark.slow)]
+)
 def test_w4a16(m, n, k, dtype, group, target):
     a, scales = random_array((m, k), dtype, 1), random_array((n, -(-k // group)), dtype, 2)
     packed = np.random.default_rng(3).integers(0, 256, (n, k // 2), np.uint8)

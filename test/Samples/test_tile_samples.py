@@ -20,7 +20,7 @@ OPTIONS = {
     "pairs, no roles": {"cluster": 2, "no_warp_specialize": True},
     **{f"{count} stages": {"stages": count} for count in range(1, 7)},
 }
-QUICK = ["default", "neither", "pairs", "1 stages"]
+QUICK = ["default", "neither", "pairs"]
 M, N, K = 300, 264, 456
 
 
