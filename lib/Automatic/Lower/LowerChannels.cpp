@@ -199,7 +199,38 @@ void Channel::lower(TileBuilder &builder, WaitOp wait) {
     FenceOp::create(builder, FenceKind::ProxyAsyncShared);
 }
 
+static bool staysInRegisters(Operation *op) {
+  if (!isa<tirx::MapOp>(op))
+    return isMemoryEffectFree(op);
+  return llvm::all_of(op->getOperands(), [](Value region) {
+    return getBufferType(region).getSpace() == Space::Local;
+  });
+}
+
+/// The op before which the reads of a slot are fenced. A fence costs nothing
+/// while the warp would only wait for a product.
+static Operation *findPlaceOfFences(ReleaseOp release) {
+  Operation *op = release->getPrevNode();
+  while (op && staysInRegisters(op))
+    op = op->getPrevNode();
+  return isa_and_present<WgmmaWaitOp>(op) ? op : release;
+}
+
 void Channel::lower(TileBuilder &builder, ReleaseOp release) {
+  bool isPaired = op.getPairing() != Pairing::None;
+  if (release.getReader() != Actor::Issuer &&
+      (isInTmem() || release.getByThreads())) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(findPlaceOfFences(release));
+    if (isInTmem())
+      Tcgen05FenceOp::create(builder, /*before=*/true);
+    else if (op.getProducer() == Actor::Loader)
+      FenceOp::create(builder, FenceKind::ProxyAsyncShared);
+    if (isPaired) {
+      SyncOp::create(builder, Scope::Warp);
+      fenceReads(builder);
+    }
+  }
   Cursor &cursor = getCursor(release.getReader());
   Value barrier = getPartBarrier(
       builder, empty,
@@ -207,22 +238,16 @@ void Channel::lower(TileBuilder &builder, ReleaseOp release) {
       release.getReader(), release.getPart());
   if (release.getReader() == Actor::Issuer)
     return arriveAfterProducts(builder, barrier, isJoint());
-  if (isInTmem())
-    Tcgen05FenceOp::create(builder, /*before=*/true);
-  else if (release.getByThreads() && op.getProducer() == Actor::Loader)
-    FenceOp::create(builder, FenceKind::ProxyAsyncShared);
   SyncOp::create(builder, Scope::Warp);
-  if (op.getPairing() == Pairing::None)
+  if (!isPaired)
     return builder.when(ElectOp::create(builder),
                         [&] { arrive(builder, barrier); });
 
   // Lane r tells CTA r.
   Value lane = builder.id(IdKind::Lane);
   builder.when(
-      builder.compare(Builder::Predicate::slt, lane, isJoint() ? 1 : 2), [&] {
-        arriveInCta(builder, barrier, lane,
-                    release.getByThreads() || isInTmem());
-      });
+      builder.compare(Builder::Predicate::slt, lane, isJoint() ? 1 : 2),
+      [&] { arriveInCta(builder, barrier, lane); });
 }
 
 void Channel::lower(TileBuilder &builder, SlotOp slot) {

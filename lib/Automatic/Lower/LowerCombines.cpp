@@ -107,7 +107,8 @@ void Lowering::lower(TileBuilder &builder, CombineOp op) {
     builder.syncCompute();
     Value thread = builder.id(IdKind::Thread);
     builder.when(builder.compare(Predicate::slt, thread, ctas), [&] {
-      arriveInCta(builder, vacated, thread, /*afterReads=*/true);
+      fenceReads(builder);
+      arriveInCta(builder, vacated, thread);
     });
     builder.when(
         builder.both(builder.compare(Predicate::eq, thread, 0),

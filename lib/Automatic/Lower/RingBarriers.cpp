@@ -44,10 +44,11 @@ void arrive(TileBuilder &builder, Value barrier, Value bytes) {
   MbarrierArriveOp::create(builder, barrier, /*count=*/nullptr, bytes);
 }
 
-void arriveInCta(TileBuilder &builder, Value barrier, Value rank,
-                 bool afterReads) {
-  if (afterReads)
-    builder.ptx("fence.release.sync_restrict::shared::cta.cluster;");
+void fenceReads(TileBuilder &builder) {
+  builder.ptx("fence.release.sync_restrict::shared::cta.cluster;");
+}
+
+void arriveInCta(TileBuilder &builder, Value barrier, Value rank) {
   builder.ptx("mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [$0];",
               inCta(builder, barrier, rank));
 }

@@ -29,10 +29,11 @@ mlir::Value getBarrier(TileBuilder &builder, mlir::Value barriers,
 mlir::Value inCta(TileBuilder &builder, mlir::Value barrier, mlir::Value rank);
 void arrive(TileBuilder &builder, mlir::Value barrier,
             mlir::Value bytes = nullptr);
-/// Hands a slot back to CTA `rank`. A release at cluster scope would wait for
-/// every global access in flight, so only the thread's own reads are fenced.
-void arriveInCta(TileBuilder &builder, mlir::Value barrier, mlir::Value rank,
-                 bool afterReads);
+/// Orders reads of shared memory before a later `arriveInCta`. A full release
+/// at cluster scope would wait for every global access in flight.
+void fenceReads(TileBuilder &builder);
+/// Hands a slot back to CTA `rank`, by a relaxed arrival.
+void arriveInCta(TileBuilder &builder, mlir::Value barrier, mlir::Value rank);
 
 } // namespace tirx::tile
 

@@ -68,9 +68,9 @@ void TaskQueue::lower(TileBuilder &builder, NextTaskOp next) {
       "$0, reply; }",
       getReply(builder, tail), builder.getI32Type()));
   FenceOp::create(builder, FenceKind::ProxyAsyncShared);
+  fenceReads(builder);
   arriveInCta(builder, getBarrier(builder, empty, tail.getSlot(builder)),
-              builder.i32(0),
-              /*afterReads=*/true);
+              builder.i32(0));
 }
 
 } // namespace tirx::tile

@@ -63,6 +63,22 @@ bool canCarry(LoadOp load) {
          findAddress(load, loop);
 }
 
+/// The op before which the next step's tile is loaded.
+static Operation *findPlaceOfNext(LoadOp load) {
+  Operation *last = getUses(load).last;
+  for (Operation *op = last; op; op = op->getNextNode()) {
+    auto product = dyn_cast<MmaOp>(op);
+    // It waits for its own parts, so only a load before it runs beside them.
+    if (product && product.getPromoted())
+      return op;
+    // Once a product has started, the tile's registers are free for the next. A
+    // copy from other registers would wait for the load.
+    if (product && !isa<MmaOp>(op->getNextNode()))
+      return op->getNextNode();
+  }
+  return last->getNextNode() ? last->getNextNode() : last;
+}
+
 static void carry(LoadOp load) {
   scf::ForOp loop = getPipelinedLoop(load);
   SmallVector<Operation *> address = *findAddress(load, loop);
@@ -76,15 +92,7 @@ static void carry(LoadOp load) {
   };
   Builder before(loop);
   Value first = loadAt(before, loop.getLowerBound());
-  // Once the product after its last use has started, a tile's registers are
-  // free for the next. A copy from other registers would wait for the load.
-  Operation *last = getUses(load).last;
-  for (Operation *op = last; op; op = op->getNextNode())
-    if (isa<MmaOp>(op) && !isa_and_present<MmaOp>(op->getNextNode())) {
-      last = op;
-      break;
-    }
-  Builder inside(last->getNextNode() ? last->getNextNode() : last);
+  Builder inside(findPlaceOfNext(load));
   // The last step loads its own tile again.
   Value index = loop.getInductionVar();
   Value hasNext = inside.compare(Builder::Predicate::slt, loop.getStep(),
