@@ -49,12 +49,17 @@ private:
     return builder.floorDiv(builder.add(count, builder.add(divisor, -1)),
                             divisor);
   }
+  Value max(Value lhs, Value rhs) {
+    return builder.createOrFold<arith::MaxSIOp>(lhs, rhs);
+  }
   Value recompute(Value value);
   Value count(Value value, int64_t usual);
   double timeTransfer(RegionAccessOpInterface access) const;
   Value time(Block &block);
   double findHiddenWork(Block &block) const;
-  Value timeMissingRows(RegionAccessOpInterface access);
+  Value countRows(RegionAccessOpInterface access);
+  Value timeShortTensor(RegionAccessOpInterface access);
+  Value timeLastTiles(RegionAccessOpInterface access);
   Value timeTensors();
 
   KernelOp kernel;
@@ -126,6 +131,12 @@ Value Estimator::count(Value value, int64_t usual) {
                : wide(static_cast<double>(usual));
 }
 
+/// The CTAs that share the requests for a tile.
+static int64_t countReceivers(RegionAccessOpInterface access) {
+  auto load = dyn_cast<LoadOp>(access.getOperation());
+  return load && load.getPairing() == Pairing::Multicast ? 2 : 1;
+}
+
 double Estimator::timeTransfer(RegionAccessOpInterface access) const {
   constexpr int64_t sectorBytes = 32;
   TileType type = getTileType(access.getTile());
@@ -136,27 +147,49 @@ double Estimator::timeTransfer(RegionAccessOpInterface access) const {
   bool straddles = !ShapedType::isDynamic(row) &&
                    row * type.getElementBits() / 8 % sectorBytes != 0;
   // Multicast halves the requests to L2, but not the bytes that enter the SM.
-  auto load = dyn_cast<LoadOp>(access.getOperation());
-  double requests = load && load.getPairing() == Pairing::Multicast ? 0.5 : 1;
+  double requests = 1.0 / static_cast<double>(countReceivers(access));
   return std::max(bytes / machine.cacheRate,
                   straddles ? requests * bytes / machine.unalignedCacheRate
                             : 0);
 }
 
-/// The cycles for TMA to fill a tile that has more rows than its tensor.
-Value Estimator::timeMissingRows(RegionAccessOpInterface access) {
-  // Measured on an H200, for all SMs together.
-  constexpr int64_t rowsPerCycle = 9;
+/// The rows of a matrix that TMA loads, which is slow to fill those that lie
+/// past the edge. Null for any other access.
+Value Estimator::countRows(RegionAccessOpInterface access) {
   ArrayRef<int64_t> box = access.getBox();
   if (getFetcher(access) != Actor::Loader || squeeze(box).size() != 2)
-    return wide(0);
+    return nullptr;
   size_t rows = getRowDimension(box);
-  Value extent =
-      count(getExtents(builder, getView(access.getSlice()))[rows], box[rows]);
-  Value missing = builder.createOrFold<arith::MaxSIOp>(
-      builder.sub(builder.constant(extent.getType(), box[rows]), extent),
-      wide(0));
+  return count(getExtents(builder, getView(access.getSlice()))[rows],
+               box[rows]);
+}
+
+/// The cycles to fill a tile that has more rows than its tensor.
+Value Estimator::timeShortTensor(RegionAccessOpInterface access) {
+  // Measured on an H200, for all SMs together.
+  constexpr int64_t rowsPerCycle = 9;
+  Value rows = countRows(access);
+  if (!rows)
+    return wide(0);
+  int64_t height = squeeze(access.getBox()).front();
+  Value missing = max(builder.mul(builder.add(rows, -height), -1), wide(0));
   return builder.floorDiv(builder.mul(missing, active), rowsPerCycle);
+}
+
+/// The cycles to fill the last of a tensor's several tiles, as a mean over all.
+Value Estimator::timeLastTiles(RegionAccessOpInterface access) {
+  // Measured on an H100, for all SMs together.
+  constexpr int64_t rowsPerCycle = 16;
+  Value rows = countRows(access);
+  if (!rows || !machine.products.runsBesideCompute())
+    return wide(0);
+  int64_t height = squeeze(access.getBox()).front();
+  rows = max(rows, builder.constant(rows.getType(), height));
+  Value tiles = builder.floorDiv(builder.add(rows, height - 1), height);
+  Value missing = builder.sub(builder.mul(tiles, height), rows);
+  return builder.floorDiv(
+      builder.mul(missing, active),
+      builder.mul(tiles, rowsPerCycle * countReceivers(access)));
 }
 
 /// How much of an epilogue the lead of one warpgroup hides, in cycles.
@@ -194,21 +227,19 @@ Value Estimator::time(Block &block) {
                                     count(loop.getLowerBound(), 0)),
                         count(loop.getStep(), 1));
       nested = builder.add(
-          nested,
-          builder.mul(builder.createOrFold<arith::MaxSIOp>(trips, wide(0)),
-                      time(*loop.getBody())));
+          nested, builder.mul(max(trips, wide(0)), time(*loop.getBody())));
     } else if (isa<scf::IfOp, scf::WhileOp>(op)) {
       // A branch takes as long as its longer arm.
       Value longest = wide(0);
       for (Region &region : op.getRegions())
         if (!region.empty())
-          longest = builder.createOrFold<arith::MaxSIOp>(longest,
-                                                         time(region.front()));
+          longest = max(longest, time(region.front()));
       nested = builder.add(
           nested, builder.mul(longest, isa<scf::IfOp>(op) ? 1 : usualTrips));
     } else if (auto access = dyn_cast<RegionAccessOpInterface>(op)) {
       transfers += timeTransfer(access);
-      contended = builder.add(contended, timeMissingRows(access));
+      contended = builder.add(contended, timeShortTensor(access));
+      nested = builder.add(nested, timeLastTiles(access));
       if (TileType type = getTileType(access.getTile());
           type.isIn(Space::Shared))
         filled += static_cast<double>(type.getBytes());
@@ -263,8 +294,7 @@ Value Estimator::time(Block &block) {
   // operand in common. Measured on an H200, in bytes a cycle for all SMs.
   constexpr double unsharedRate = 4200;
   if (split != 1)
-    contended = builder.createOrFold<arith::MaxSIOp>(
-        contended, scale(active, filled / unsharedRate));
+    contended = max(contended, scale(active, filled / unsharedRate));
   double waits = 0;
   if (auto loop = dyn_cast<scf::ForOp>(block.getParentOp());
       loop && !getTeam(kernel).getSharesSm())
@@ -272,8 +302,7 @@ Value Estimator::time(Block &block) {
       waits = static_cast<double>(machine.copies.latency) /
               static_cast<double>(*depth);
   return builder.add(nested,
-                     builder.createOrFold<arith::MaxSIOp>(
-                         wide(std::max({busy, transfers, waits})), contended));
+                     max(wide(std::max({busy, transfers, waits})), contended));
 }
 
 /// The cycles to move each tensor that is accessed by regions, once.
@@ -345,7 +374,7 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
       builder.constant(tiles.getType(), machine.countClusters(split) /
                                             getTeam(kernel).getCtas());
   if (dependsOnSmCount(kernel))
-    clusters = builder.createOrFold<arith::MaxSIOp>(
+    clusters = max(
         builder.floorDiv(
             builder.resize(SmCountOp::create(builder), tiles.getType()), size),
         wide(1));
@@ -375,10 +404,9 @@ Value Estimator::estimate(LoopOp loop, std::optional<unsigned> paired) {
   constexpr double phaseCycles = 2500;
   if (kernel.getPhase() > 0U)
     busiest = builder.add(busiest, wide(phaseCycles));
-  return builder.add(
-      builder.add(builder.createOrFold<arith::MaxSIOp>(busiest, memory),
-                  scale(builder.min(busiest, memory), unhidden)),
-      builder.mul(rounds, wide(tail)));
+  return builder.add(builder.add(max(busiest, memory),
+                                 scale(builder.min(busiest, memory), unhidden)),
+                     builder.mul(rounds, wide(tail)));
 }
 
 SmallVector<int> listSplits(KernelOp kernel) {
