@@ -60,7 +60,7 @@ class Forward:
         if not self._fuses_norms:
             entries["normalize"] = "layers", "normalize", norm
         if self._decodes:
-            entries["decode"] = "attention", "decode", {**heads, **paged, "parts": parts}
+            entries["decode"] = "attention", "decode", {**plain, **heads, **paged, "parts": parts}
             entries["join"] = "attention", "join", {**heads, "parts": parts}
         else:
             entries["prefill"] = "attention", "prefill", {**heads, **paged}
@@ -80,11 +80,11 @@ class Forward:
         self.kernels["normalize"](x, self._normed)
         return self._normed
 
-    def _attend(self, cache: Tensor) -> None:
+    def _attend(self, cache: Tensor, next_weights: Tensor) -> None:
         run, qkv = self.kernels, self._qkv
         cache = cache.reshape(-1, PAGE_SIZE, cache.shape[1])
         if self._decodes:
-            run["decode"](qkv, cache, self.table, self.positions, *self._parts)
+            run["decode"](qkv, cache, self.table, self.positions, next_weights, *self._parts)
             run["join"](qkv, *self._parts, self._attended)
         else:
             run["prefill"](qkv, cache, self.table, self.span, self._attended)
@@ -97,7 +97,7 @@ class Forward:
         run["embed"](self.tokens, self.positions, weights.embedding, weights.frequencies, x, turns)
         for layer, cache in zip(weights.layers, self._caches, strict=True):
             run["qkv"](self._before_product(x), layer.qkv, turns, self.slots, qkv, cache)
-            self._attend(cache)
+            self._attend(cache, layer.out)
             run["out"](attended, layer.out, x, y)
             run["swiglu"](self._before_product(y), layer.gate_up, self._inner)
             run["down"](self._inner, layer.down, y, x)
