@@ -128,6 +128,30 @@ def test_small_loads_come_a_step_ahead(steps, target, tmp_path):
     assert "remark" not in report.stderr
 
 
+@pytest.mark.parametrize("cluster", [1, 2])
+def test_scales_are_fetched_and_fenced_while_products_run(cluster, target, tmp_path):
+    a, b = numbers((512, 576), "float16", 0), numbers((128, 576), "float16", 1)
+    rows, whole = numbers((9, 512), "float32", 2), numbers((1, 9), "float32", 3)
+    body = f"""
+        for m in T.tiles(2, cluster={cluster}):
+            total = T.tile((256, 128))
+            for k in T.pipelined(9):
+                a = Tx.load(A, (m * 256, k * 64), (256, 64))
+                scale = Tx.load(Rows, (k, m * 256), (1, 256)).T * Tx.load(Whole, (0, k), (1, 1))
+                Tx.matmul(total, a, Tx.load(B, (0, k * 64), (128, 64)), scale_a=scale)
+            Tx.store(Y, (m * 256, 0), total)
+    """
+    scaled = np.float32(a) * np.repeat(rows.T * whole, 64, axis=1)
+    expected = scaled @ np.float32(b).T
+    tensors = {"A": a, "B": b, "Rows": rows, "Whole": whole}
+    assert_equal(run_kernel(tmp_path, target, tensors, body, {"Y": expected})["Y"], expected)
+    if target["arch"] == "sm_90a":
+        ptx = (tmp_path / "kernel.ptx").read_text()
+        step = ptx[ptx.index("ld.shared") : ptx.rindex("wgmma.wait_group")]
+        assert step.index("ld.global") < step.index("wgmma.commit")
+        assert step.rindex("wgmma.commit") < step.index("fence.proxy")
+
+
 def test_a_computed_second_operand_stays_in_registers(tmp_path):
     a, b = numbers((2, 128, 64), "float16", 0), numbers((2, 64, 64), "float16", 1)
     body = """

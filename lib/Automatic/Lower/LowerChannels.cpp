@@ -33,6 +33,8 @@ public:
   explicit Channel(ChannelOp op);
 
   void initialize(TileBuilder &builder);
+  /// Orders the reader's accesses before `release`.
+  void addFences(ReleaseOp release);
   void lower(TileBuilder &builder, AcquireOp acquire);
   void lower(TileBuilder &builder, DrainOp drain);
   void lower(TileBuilder &builder, FetchOp fetch);
@@ -211,26 +213,28 @@ static bool staysInRegisters(Operation *op) {
 /// while the warp would only wait for a product.
 static Operation *findPlaceOfFences(ReleaseOp release) {
   Operation *op = release->getPrevNode();
-  while (op && staysInRegisters(op))
+  while (op && (isa<ReleaseOp>(op) || staysInRegisters(op)))
     op = op->getPrevNode();
   return isa_and_present<WgmmaWaitOp>(op) ? op : release;
 }
 
+void Channel::addFences(ReleaseOp release) {
+  if (release.getReader() == Actor::Issuer ||
+      !(isInTmem() || release.getByThreads()))
+    return;
+  TileBuilder builder(release);
+  builder.setInsertionPoint(findPlaceOfFences(release));
+  if (isInTmem())
+    Tcgen05FenceOp::create(builder, /*before=*/true);
+  else if (op.getProducer() == Actor::Loader)
+    FenceOp::create(builder, FenceKind::ProxyAsyncShared);
+  if (op.getPairing() == Pairing::None)
+    return;
+  SyncOp::create(builder, Scope::Warp);
+  fenceReads(builder);
+}
+
 void Channel::lower(TileBuilder &builder, ReleaseOp release) {
-  bool isPaired = op.getPairing() != Pairing::None;
-  if (release.getReader() != Actor::Issuer &&
-      (isInTmem() || release.getByThreads())) {
-    OpBuilder::InsertionGuard guard(builder);
-    builder.setInsertionPoint(findPlaceOfFences(release));
-    if (isInTmem())
-      Tcgen05FenceOp::create(builder, /*before=*/true);
-    else if (op.getProducer() == Actor::Loader)
-      FenceOp::create(builder, FenceKind::ProxyAsyncShared);
-    if (isPaired) {
-      SyncOp::create(builder, Scope::Warp);
-      fenceReads(builder);
-    }
-  }
   Cursor &cursor = getCursor(release.getReader());
   Value barrier = getPartBarrier(
       builder, empty,
@@ -239,7 +243,7 @@ void Channel::lower(TileBuilder &builder, ReleaseOp release) {
   if (release.getReader() == Actor::Issuer)
     return arriveAfterProducts(builder, barrier, isJoint());
   SyncOp::create(builder, Scope::Warp);
-  if (!isPaired)
+  if (op.getPairing() == Pairing::None)
     return builder.when(ElectOp::create(builder),
                         [&] { arrive(builder, barrier); });
 
@@ -354,6 +358,12 @@ struct LowerChannelsPass : impl::LowerChannelsBase<LowerChannelsPass> {
     if (tasks || !channels.empty() || kernel.getClusterSize() > 1)
       addSetUp(setUp, channels, tasks);
 
+    auto getChannel = [&](auto use) -> Channel & {
+      auto channel = use.getChannel().template getDefiningOp<ChannelOp>();
+      return channels[llvm::find(declared, channel) - declared.begin()];
+    };
+    for (ReleaseOp release : collect<ReleaseOp>(kernel))
+      getChannel(release).addFences(release);
     for (Operation *op : collect<Operation *>(kernel))
       TypeSwitch<Operation *>(op)
           .Case<RequestTaskOp, NextTaskOp>([&](auto use) {
@@ -364,9 +374,7 @@ struct LowerChannelsPass : impl::LowerChannelsBase<LowerChannelsPass> {
           .Case<AcquireOp, DrainOp, FetchOp, CommitOp, WaitOp, ReleaseOp,
                 SlotOp>([&](auto use) {
             TileBuilder builder(op);
-            auto channel = use.getChannel().template getDefiningOp<ChannelOp>();
-            channels[llvm::find(declared, channel) - declared.begin()].lower(
-                builder, use);
+            getChannel(use).lower(builder, use);
             op->erase();
           });
     for (ChannelOp channel : declared)
