@@ -49,6 +49,12 @@ def test_tile_suits_the_size(arch):
     assert np.prod(choose(8192)) > 128 * 192
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(7057, 824), (3975, 304), (2097, 432)])
+def test_last_tiles_are_not_mostly_empty(rows, columns):
+    _, width = eval(picked(GEMM, {"M": rows, "N": columns, "K": 8192}, arch="sm_90a")[0])
+    assert -columns % width < width // 2
+
+
 def test_what_fails_or_does_not_fit_is_passed_over(scale):
     assert picked(scale, {"rows": 4104, "heights": (3, 16, 4104, 8)})[0] == "8"
 
