@@ -102,8 +102,16 @@ void Atomic::update(tirx::Builder &builder, Value pointer,
   Type type = values.front().getType();
   unsigned bits = type.getIntOrFloatBitWidth();
   std::string name = spell(builder, *this, type);
-  if (name.empty() || type.isInteger() || bits == 64 || values.size() == 1 ||
-      (values.size() * bits > 32 && !hasWideAtomics(builder))) {
+  if (values.size() * bits > 32 && bits <= 32 && !hasWideAtomics(builder)) {
+    size_t count = 32 / bits;
+    for (size_t first = 0; first < values.size(); first += count)
+      update(builder,
+             builder.advance(
+                 pointer, builder.i32(static_cast<int64_t>(first * bits / 8))),
+             values.slice(first, count));
+    return;
+  }
+  if (name.empty() || type.isInteger() || bits == 64 || values.size() == 1) {
     for (auto [index, value] : llvm::enumerate(values)) {
       Value at = builder.advance(
           pointer, builder.i32(static_cast<int64_t>(index) * bits / 8));

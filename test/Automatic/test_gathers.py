@@ -1,5 +1,7 @@
 """Loads, stores and atomics through index tiles and masks, against NumPy."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_equal
@@ -127,6 +129,15 @@ def test_atomics(shape, dtype, target, tmp_path):
     assert_equal(out["Sum"], x.sum(0, dtype) + 1)
     assert_equal(out["Least"], np.minimum(x.min(0), 1))
     assert list(out["Counts"]) == [np.sum(x == value) for value in range(5)]
+
+
+def test_halves_are_added_in_pairs_before_hopper(tmp_path):
+    x, total = RANDOM(0).integers(-9, 9, (2, 64, 64)).astype("float16")
+    body = "Tx.atomic_add(Sum, Tx.load(X))"
+    target = {"arch": "sm_80", "device": "sim"}
+    out = run_kernel(tmp_path, target, {"X": x, "Sum": total}, body, {"Sum": total})
+    assert_equal(out["Sum"], total + x)
+    assert set(re.findall(r"red\.\S+\.(\w+) ", (tmp_path / "kernel.ptx").read_text())) == {"f16x2"}
 
 
 def test_atomic_extremes_keep_a_nan(target, tmp_path):
