@@ -107,7 +107,7 @@ class Contest:
         each candidate before it runs, and an empty name afterwards. In both, a name has `{shape}`
         filled in.
         """
-        names = self.candidates or self.workload.samples[torch.cuda.get_device_capability()[0]]
+        names = self.candidates or self.workload.list_samples(torch.cuda.get_device_capability()[0])
         with ThreadPoolExecutor() as pool:
             builds = []
             for shape in shapes:

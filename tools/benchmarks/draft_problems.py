@@ -292,7 +292,7 @@ def _make_problem(name: str, dtype: torch.dtype) -> Problem:
 
 DRAFTS = Workload(
     library="PyTorch",
-    samples={9: ["drafts/{shape}.tirx"], 10: ["drafts/{shape}.tirx"]},
+    samples=["drafts/{shape}.tirx"],
     shapes=list(_DRAFTS),
     parse_shape=_sizes,
     make_problem=_make_problem,

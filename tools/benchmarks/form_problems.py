@@ -90,7 +90,7 @@ def _workload(library: str, forms: _Forms) -> Workload:
 
     return Workload(
         library=library,
-        samples={9: ["{shape}.tirx"], 10: ["{shape}.tirx"]},
+        samples=["{shape}.tirx"],
         shapes=list(forms),
         parse_shape=sizes,
         make_problem=lambda name, dtype: forms[name][1](dtype, **sizes(name)),

@@ -221,7 +221,7 @@ def _problem(shape: str, dtype: torch.dtype, layers: int | None = None) -> Probl
 
 LLAMA = Workload(
     library="torch.compile",
-    samples={9: [], 10: []},
+    samples=[],
     shapes=[
         f"{model}-{work}"
         for work in ("decode-1x1024", "decode-32x1024", "prefill-1024")

@@ -94,12 +94,14 @@ class Problem:
 @dataclass(frozen=True)
 class Workload:
     library: str
-    #: By the major number of the GPU's compute capability. `{shape}` stands for each shape.
-    samples: Mapping[int, Sequence[str]]
+    #: For any GPU. `{shape}` stands for each shape.
+    samples: Sequence[str]
     shapes: Sequence[str]
     #: Raises ValueError for a shape that is misspelt.
     parse_shape: Callable[[str], Sizes]
     make_problem: Callable[[str, torch.dtype], Problem]
+    #: One more sample, by the major number of the GPU's compute capability.
+    explicit_samples: Mapping[int, str] = field(default_factory=dict)
     #: Whether ratios are to the faster of the library and Triton, not to the library.
     against_faster_peer: bool = False
     #: Whether the peers of all shapes are compiled beforehand, in parallel.
@@ -120,9 +122,12 @@ class Workload:
         make_problem: Callable[[str, torch.dtype], Problem],
         needs: str = "",
     ) -> "Workload":
-        """One sample for all GPUs. Spaces separate the shapes."""
-        samples = {9: [sample], 10: [sample]}
-        return Workload(library, samples, shapes.split(), parse_shape, make_problem, needs=needs)
+        """Spaces separate the shapes."""
+        return Workload(library, [sample], shapes.split(), parse_shape, make_problem, needs=needs)
+
+    def list_samples(self, major: int) -> list[str]:
+        explicit = self.explicit_samples.get(major)
+        return [*self.samples, explicit] if explicit else list(self.samples)
 
     def for_shape(self, candidate: str, shape: str) -> str:
         return candidate.replace("{shape}", self.stems.get(shape, shape))

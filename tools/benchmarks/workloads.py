@@ -148,24 +148,22 @@ _ATTENTION_SHAPES = (
 WORKLOADS = {
     "gemm": Workload(
         library="cuBLAS",
-        samples={
-            9: ["gemm/auto.tirx", "gemm/hopper.tirx"],
-            10: ["gemm/auto.tirx", "gemm/blackwell/09_two_consumers.tirx"],
-        },
+        samples=["gemm/auto.tirx"],
+        explicit_samples={9: "gemm/hopper.tirx", 10: "gemm/blackwell/09_two_consumers.tirx"},
         shapes=_GEMM_SHAPES.split(),
         parse_shape=gemm_sizes,
         make_problem=_gemm,
     ),
     "models": Workload(
         library="cuBLAS",
-        samples={9: ["gemm/auto.tirx --dynamic M"], 10: ["gemm/auto.tirx --dynamic M"]},
+        samples=["gemm/auto.tirx --dynamic M"],
         shapes=[f"{m}x{nk}" for nk in _WEIGHT_SHAPES.split() for m in (1, 16, 64, 256, 1024, 4096)],
         parse_shape=gemm_sizes,
         make_problem=functools.partial(_gemm, with_triton=False),
     ),
     "awkward": Workload(
         library="cuBLAS",
-        samples={9: ["gemm/auto.tirx"], 10: ["gemm/auto.tirx"]},
+        samples=["gemm/auto.tirx"],
         shapes=_AWKWARD_SHAPES.split(),
         parse_shape=gemm_sizes,
         make_problem=functools.partial(_gemm, with_triton=False),
@@ -173,24 +171,22 @@ WORKLOADS = {
     **PRODUCTS,
     "fp8": Workload(
         library="cuBLASLt",
-        samples={9: ["gemm/fp8.tirx"], 10: ["gemm/fp8.tirx"]},
+        samples=["gemm/fp8.tirx"],
         shapes=["4096", "8192", "4096x4096x16384"],
         parse_shape=gemm_sizes,
         make_problem=_gemm_fp8,
     ),
     "fp8-fast": Workload(
         library="cuBLASLt",
-        samples={9: ["gemm/fp8.tirx -Dprecise=False"], 10: ["gemm/fp8.tirx -Dprecise=False"]},
+        samples=["gemm/fp8.tirx -Dprecise=False"],
         shapes=["4096", "8192"],
         parse_shape=gemm_sizes,
         make_problem=functools.partial(_gemm_fp8, fast=True),
     ),
     "attention": Workload(
         library="cuDNN",
-        samples={
-            9: ["attention/auto.tirx", "attention/hopper.tirx"],
-            10: ["attention/auto.tirx", "attention/fa4.tirx"],
-        },
+        samples=["attention/auto.tirx"],
+        explicit_samples={9: "attention/hopper.tirx", 10: "attention/fa4.tirx"},
         shapes=[shape + mask for shape in _ATTENTION_SHAPES.split() for mask in ("", "c")],
         parse_shape=_attention_sizes,
         make_problem=_attention,
@@ -213,7 +209,7 @@ WORKLOADS = {
     **ROWS,
     "rmsnorm": Workload(
         library="copy",
-        samples={9: ["rmsnorm.tirx"], 10: ["rmsnorm.tirx"]},
+        samples=["rmsnorm.tirx"],
         shapes=["16384x8192", "32768x4096", "131072x1024"],
         parse_shape=_rmsnorm_sizes,
         make_problem=_rmsnorm,
