@@ -97,7 +97,8 @@ private:
     }
     if (const auto *call = dyn_cast<CallExpr>(expr)) {
       const auto *method = dyn_cast<AttributeExpr>(call->callee);
-      if (method && method->name.text == "specialize")
+      if (method &&
+          llvm::is_contained({"specialize", "with_attr"}, method->name.text))
         return givesKernel(function, kernels, method->object);
       return (method && isKernelDecorator(method)) ||
              isFactory(resolve(function, call->callee));
