@@ -27,7 +27,7 @@ set(CPACK_PACKAGE_CONTACT "The tirxc project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY
     "Compiler and simulator for the TIRx GPU kernel language")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "Writing cubins needs ptxas from CUDA 13.0 or later.")
+    "Writing cubins needs ptxas from CUDA 12.8 or later.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_STRIP_FILES ON)

@@ -217,6 +217,18 @@ ArrayRef<NativeFunction> stagingNatives() {
        [](Interpreter &, Args args) {
          return Value::ofBool(args[0].is(Kind::Tree));
        }},
+      {"symbol_in", 1, 1,
+       [](Interpreter &interp, Args args) -> Value {
+         llvm::SetVector<Tree *> trees;
+         trees.insert(toTree(interp, args[0]));
+         for (size_t next = 0; next < trees.size(); ++next) {
+           Tree *tree = trees[next];
+           if (tree->form == Tree::Form::Symbol)
+             return interp.makeString(tree->name);
+           trees.insert_range(tree->operands);
+         }
+         return {};
+       }},
       {"dtype_of", 1, 1,
        [](Interpreter &interp, Args args) {
          return interp.makeString(dtypeName(toTree(interp, args[0])->dtype));

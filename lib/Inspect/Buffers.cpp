@@ -109,8 +109,8 @@ driver::CompileResult drawLayout(const std::string &expression,
   driver::CompileOptions options{
       {.path = "expression", .entry = "kernel", .arch = arch}};
   options.files[options.path] = llvm::formatv(
-      "from tirx._inspection import *\nlayout = {0}\n"
-      "kernel = make_holder(layout, shape=[{1:$[, ]}], dtype={2})\n",
+      "from tirx._inspection import *\n"
+      "draw = holding(shape=[{1:$[, ]}], dtype={2})\nkernel = draw({0})\n",
       expression, llvm::iterator_range(shape),
       llvm::json::Value(asUtf8(dtype)));
   return draw(std::move(options), "1", picture);

@@ -117,7 +117,7 @@ sim::Outcome simulate(Simulator simulator, const Program &program,
                       Workload &workload, sim::Options options) {
   if (manifest::isCubin(program.image))
     stop(Status::WrongUsage, "the simulator runs .tirx and .ptx files, but `",
-         program.path, "` is a cubin for ", program.manifest.arch);
+         program.path, "` has only machine code for ", program.manifest.arch);
   checkPlaces(program.manifest, workload, options.sms);
   std::vector<size_t> owners = shareStorage(program.manifest, workload);
   sim::Memory memory;

@@ -250,9 +250,9 @@ void WorkloadBuilder::bindStrides() {
 }
 
 void WorkloadBuilder::requireSizes() {
-  auto lacksValue = [](const std::string &name) {
-    stop(Status::WrongUsage, "`", name, "` needs a value: pass `--in ", name,
-         "=NUMBER`");
+  auto lacksValue = [&](const std::string &name) {
+    stop(Status::WrongUsage, "`", name, "` needs a value",
+         options.isCommandLine ? ": pass `--in " + name + "=NUMBER`" : "");
   };
   for (const manifest::Symbol &symbol : manifest.symbols)
     if (!bindings.lookup(symbol.name))

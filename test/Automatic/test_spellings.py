@@ -16,6 +16,7 @@ REPLIES = {
     "acc = Tx.dot(x, x, acc)": "`Tx.dot` takes no accumulator; `Tx.matmul(acc, a, b)`",
     "acc = Tx.dot(x, x, acc=acc)": "no parameter `acc`; `Tx.matmul(acc, a, b)`",
     "acc = Tx.dot(x, x, allow_tf32=True)": '`precision="fast"` allows tf32',
+    "acc = Tx.dot_scaled(x, x)": "scale_a=sa, scale_b=sb",
     "acc = Tx.matmul(x, x)": "`Tx.dot(a, b)` gives `a @ b.T`",
     "acc = Tx.matmul(acc, x, x)": "adds to its accumulator in place, and returns nothing",
     "for k in range(n): acc = Tx.matmul(acc, x, x)": "returns nothing; drop the assignment",
@@ -97,10 +98,11 @@ def test_a_function_of_another_library(plain):
     plain.refuse(PARAMETERS, TILES + "import torch\nx = torch.exp(x)", "under `T` and `Tx`")
 
 
-def test_a_tile_size_that_is_dynamic():
-    sizes = support.flags({"M": 256, "N": 256, "K": 256}, dynamic="BM", emit="ptx")
+@pytest.mark.parametrize("name", ["BM", "BN"])
+def test_a_tile_size_that_is_dynamic(name):
+    sizes = support.flags({"M": 256, "N": 256, "K": 256}, dynamic=name, emit="ptx")
     stderr = support.tirxc(support.SAMPLES / "gemm/bias_gelu.tirx", *sizes, status=1).stderr
-    assert "give a parameter with `-D` and not `--dynamic`" in stderr
+    assert f"depends on the dynamic `{name}`; give it with `-D {name}=VALUE`" in stderr
 
 
 def test_a_step_may_follow_the_bounds(plain):

@@ -69,6 +69,7 @@ def test_svg_has_the_cells_as_text(tmp_path):
     ("arguments", "status", "message"),
     [
         (["wgmma_layout(64, 16)"], 1, "give the shape of the 1024 elements with `--shape`"),
+        (["wgmma_layout(64, 16)"], 1, "draw(wgmma_layout(64, 16))"),
         (["TileLayout(S[8, 8])", "--shape=3,3"], 1, "`--shape` has 9 elements"),
         (["TileLayout(S[8, 8])", "--dtype=flot"], 1, "flot"),
         (["3"], 1, "expected a layout"),

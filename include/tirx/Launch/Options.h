@@ -43,6 +43,8 @@ struct LaunchOptions {
   uint64_t seed = 0;
   std::optional<int> sms;
   std::optional<uint64_t> maxSteps;
+  /// Whether a message may point to `--in`.
+  bool isCommandLine = true;
 };
 
 } // namespace tirx::launch

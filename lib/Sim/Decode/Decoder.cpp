@@ -129,9 +129,13 @@ bool Decoder::inlineCall(const ptx::Statement &call) {
   const ptx::Function &callee = found->second;
   if (!callee.body)
     return false;
-  if (std::ranges::count(callers, &callee) || callers.size() > maxCallDepth)
+  if (std::ranges::count(callers, &callee))
     failAt(call.line, call.column,
            {"the simulator does not model the recursive call of `", name, "`"});
+  if (callers.size() > maxCallDepth)
+    failAt(call.line, call.column,
+           {"the simulator does not model calls that nest more than ",
+            std::to_string(maxCallDepth), " deep"});
   checkLimits(call);
 
   Scope scope;

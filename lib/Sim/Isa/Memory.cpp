@@ -119,6 +119,9 @@ void decodeCreatePolicy(Form &form) {
 void addMemoryInstructions(InstructionSet &set) {
   set.add("ld ldu", decodeLoad);
   set.add("st", decodeStore);
+  set.add("st.bulk", [](Form &form) {
+    form.reject({"the simulator does not model this instruction"});
+  });
   set.add("prefetch prefetchu", decodePrefetch);
   set.add("createpolicy.fractional", decodeCreatePolicy);
 }

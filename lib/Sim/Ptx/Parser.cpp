@@ -383,6 +383,10 @@ Statement Parser::parseStatement() {
   } else if (acceptDirective("branchtargets")) {
     statement.kind = Statement::Kind::BranchTargets;
     statement.operands = parseOperands(';');
+  } else if (acceptDirective("callprototype") ||
+             acceptDirective("calltargets")) {
+    failAt(statement.line, statement.column,
+           {"the simulator does not model indirect calls"});
   } else {
     statement.kind = Statement::Kind::Label;
   }

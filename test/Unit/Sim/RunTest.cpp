@@ -17,6 +17,10 @@ static std::string faultOf(TestKernel kernel) {
 TEST_CASE("what is not modelled is an error that names it") {
   CHECK_THAT(faultOf({"frobnicate.b32 %r0;"}),
              Contains("<ptx>:2:1: error: `frobnicate.b32`"));
+  CHECK_THAT(faultOf({"st.bulk.weak.shared::cta [%r0], 64, 0;"}),
+             Contains("does not model this instruction"));
+  CHECK_THAT(faultOf({"form: .callprototype ()_ ();"}),
+             Contains("does not model indirect calls"));
   CHECK_THAT(faultOf({"add.wrap.s32 %r0, %r1, 1;"}),
              Contains("the modifier `.wrap`"));
   CHECK_THAT(faultOf({"add.s32 %r0, %r1;"}), Contains("too few operands"));

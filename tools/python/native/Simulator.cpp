@@ -45,6 +45,7 @@ void initialize(HostLaunch *self, const std::string &image,
                            "<ptx>", directory};
   launch.state->options.seed = seed;
   launch.state->options.sms = sms;
+  launch.state->options.isCommandLine = false;
   new (self) HostLaunch(std::move(launch));
 }
 
