@@ -265,6 +265,12 @@ Result<Bindings> checkArguments(const Manifest &manifest,
     if (const auto *buffer = std::get_if<BufferArgument>(&request.arguments[i]))
       if (Fault fault = checkBufferLayout(parameters[i], *buffer, bindings))
         return *fault;
+  for (const Definition &definition : manifest.definitions) {
+    Result<int64_t> value = evaluate(definition.value, bindings);
+    if (!value)
+      return argumentError(value.error().message, describe(bindings));
+    bindings.defined.push_back({definition.name, *value});
+  }
   for (const Constraint &constraint : manifest.constraints) {
     Result<int64_t> holds = evaluate(constraint.condition, bindings);
     if (!holds || !*holds)

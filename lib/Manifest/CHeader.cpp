@@ -297,6 +297,12 @@ void HeaderWriter::writeChecks() {
             concat("`", parameter.name, "` is not aligned to ", alignment,
                    " bytes"));
   }
+  for (const Definition &definition : manifest.definitions) {
+    std::string name = speller.variable(definition.name);
+    line("  const int64_t ", name, " = ", speller.expression(definition.value),
+         ";\n  (void)", name, ";");
+    requireGoodSizes();
+  }
   for (const Constraint &constraint : manifest.constraints)
     require(speller.expression(constraint.condition) + " != 0",
             constraint.message);

@@ -131,6 +131,10 @@ CSpeller::CSpeller(const Manifest &manifest) : manifest(manifest) {
 }
 
 std::string CSpeller::variable(std::string_view name) const {
+  const std::vector<Definition> &definitions = manifest.definitions;
+  if (auto found = std::ranges::find(definitions, name, &Definition::name);
+      found != definitions.end())
+    return concat("definition", found - definitions.begin());
   if (isCIdentifier(name))
     return concat(name, "_");
   return concat("parameter", std::ranges::find(names, name) - names.begin());

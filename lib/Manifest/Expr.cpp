@@ -199,9 +199,10 @@ std::string toString(const Expr &expr) {
 }
 
 std::optional<int64_t> Bindings::lookup(std::string_view name) const {
-  for (const SymbolValue &symbol : symbols)
-    if (symbol.name == name)
-      return symbol.value;
+  for (const auto *list : {&symbols, &defined})
+    for (const SymbolValue &symbol : *list)
+      if (symbol.name == name)
+        return symbol.value;
   return std::nullopt;
 }
 

@@ -62,6 +62,11 @@ void describe(auto &io, Symbol &symbol) {
   io.optional("multiple_of", symbol.multipleOf, int64_t{1});
 }
 
+void describe(auto &io, Definition &definition) {
+  io.required("name", definition.name);
+  io.required("value", definition.value);
+}
+
 void describe(auto &io, Constraint &constraint) {
   io.required("condition", constraint.condition);
   io.required("message", constraint.message);
@@ -177,14 +182,17 @@ void describe(auto &io, Manifest &manifest) {
   io.required("arch", manifest.arch);
   io.required("parameters", manifest.parameters);
   io.optional("symbols", manifest.symbols);
+  io.optional("definitions", manifest.definitions);
   io.optional("constraints", manifest.constraints);
   io.optional("scratch", manifest.scratch);
   io.required("variants", manifest.variants);
 }
 
 template <typename T>
-concept List =
-    requires(T list) { list.data(); } && !std::same_as<T, std::string>;
+concept List = requires(T list) {
+  list.data();
+}
+&&!std::same_as<T, std::string>;
 
 class Writer {
 public:

@@ -56,7 +56,8 @@ size_t Manifest::countPhases() const {
 }
 
 int versionOf(const Manifest &manifest) {
-  if (std::ranges::any_of(manifest.parameters, &Parameter::unused))
+  if (!manifest.definitions.empty() ||
+      std::ranges::any_of(manifest.parameters, &Parameter::unused))
     return 2;
   for (const Variant &variant : manifest.variants)
     if (!variant.inPlace.empty() || variant.phase != 0)

@@ -35,6 +35,8 @@ private:
   void declare(std::string_view name);
   void check(const Expr &expr);
   void check(std::span<const Expr> exprs);
+  /// As `check`, but `expr` may use the definitions.
+  void checkCondition(const Expr &expr);
   void checkMemory(std::string_view name);
   void check(const Parameter &parameter);
   void check(const TensorMap &map);
@@ -45,6 +47,7 @@ private:
 
   const Manifest &manifest;
   std::vector<std::string_view> names;
+  std::span<const Definition> definitionsInScope;
   std::optional<Error> error;
 };
 
@@ -58,8 +61,12 @@ std::optional<Error> Verifier::run() {
     require(symbol.multipleOf > 0, "`", symbol.name,
             "` must be a multiple of a positive number");
   }
+  for (const Definition &definition : manifest.definitions) {
+    declare(definition.name);
+    check(definition.value);
+  }
   for (const Constraint &constraint : manifest.constraints)
-    check(constraint.condition);
+    checkCondition(constraint.condition);
   for (const Scratch &scratch : manifest.scratch) {
     declare(scratch.name);
     check(scratch.bytes);
@@ -87,7 +94,8 @@ void Verifier::check(const Expr &expr) {
           "` takes ", operandCount(expr.op), " operands");
   check(expr.operands);
   if (!expr.isSymbol() ||
-      std::ranges::count(manifest.symbols, expr.name, &Symbol::name))
+      std::ranges::count(manifest.symbols, expr.name, &Symbol::name) ||
+      std::ranges::count(definitionsInScope, expr.name, &Definition::name))
     return;
   const Parameter *scalar = parameterNamed(expr.name);
   require(scalar && !scalar->isBuffer() && !isFloat(scalar->dtype), "`",
@@ -97,6 +105,12 @@ void Verifier::check(const Expr &expr) {
 void Verifier::check(std::span<const Expr> exprs) {
   for (const Expr &expr : exprs)
     check(expr);
+}
+
+void Verifier::checkCondition(const Expr &expr) {
+  definitionsInScope = manifest.definitions;
+  check(expr);
+  definitionsInScope = {};
 }
 
 void Verifier::checkMemory(std::string_view name) {
@@ -137,7 +151,7 @@ void Verifier::check(const TensorMap &map) {
 
 void Verifier::check(const Variant &variant) {
   require(!variant.entry.empty(), "a variant has no entry");
-  check(variant.guard);
+  checkCondition(variant.guard);
   check(variant.sharedBytes);
   for (const auto *exprs : {&variant.grid, &variant.block, &variant.cluster})
     check(*exprs);

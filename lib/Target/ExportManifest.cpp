@@ -59,6 +59,7 @@ private:
   void exportOp(TensorMapOp op);
   void exportOp(GridOp op);
   void exportOp(RequireOp op);
+  Expr nameEstimates(Expr guard);
   void refuseEmptyOperands();
   void exportConstraints();
   void prefetchTensorMaps();
@@ -357,12 +358,29 @@ void VariantExporter::exportOp(GridOp op) {
   op.erase();
 }
 
+/// Guards compare the same few long estimates, each variant's with all later
+/// ones, and constraints repeat the guards. So those are computed only once.
+Expr VariantExporter::nameEstimates(Expr guard) {
+  if (!llvm::is_contained({Expr::Op::Le, Expr::Op::Ge}, guard.op))
+    return guard;
+  std::vector<manifest::Definition> &all = manifest.definitions;
+  for (Expr &side : guard.operands) {
+    if (side.operands.empty())
+      continue;
+    size_t index =
+        intern(all, {"estimate " + std::to_string(all.size()), side},
+               [](auto &lhs, auto &rhs) { return lhs.value == rhs.value; });
+    side = Expr::symbol(all[index].name);
+  }
+  return guard;
+}
+
 void VariantExporter::exportOp(RequireOp op) {
   Expr condition =
       imply(getLaunchCondition(op),
             getExpr(op, op.getCondition(), "the condition of a requirement"));
   if (op.getGuard() && isFollowed(0))
-    variant.guard = conjoin(variant.guard, condition);
+    variant.guard = conjoin(variant.guard, nameEstimates(condition));
   else if (!condition.isConstant())
     constraints.push_back({condition, op.getMessage().str()});
   else if (!condition.value && !failed)

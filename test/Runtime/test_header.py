@@ -118,6 +118,30 @@ def test_an_empty_tensor_gets_a_stand_in(tmp_path):
     assert header == library
 
 
+def test_both_pick_the_same_variant_by_its_estimate(tmp_path):
+    (tmp_path / "any.tirx").write_text(
+        "from auto import gemm\ndef product(rows, pitch): return gemm(rows, pitch, 4096)\n"
+    )
+    source = [tmp_path / "any.tirx", "-I", support.SAMPLES / "gemm", "--arch=sm_90a", "-o-"]
+    source += ["--dynamic=rows", "--dynamic=pitch%8"]
+    ptx, manifest = (
+        support.tirxc(*source, f"--emit={kind}").stdout for kind in ("ptx", "manifest")
+    )
+    manifest = json.loads(manifest)
+    assert len(manifest["definitions"]) == len(manifest["variants"])
+    addresses = [1 << 32, 2 << 32, 3 << 32]
+    launch = build(
+        tmp_path,
+        ptx,
+        manifest,
+        "".join(f"(void *){address}, " for address in addresses) + "a, b",
+        ", ".join(f"tirx_pointer({address})" for address in addresses),
+    )
+    lines = launch([(m, n) for m in (1, 100, 500, 5000) for n in (64, 904, 8192)])
+    assert lines[::2] == lines[1::2]
+    assert len({line.partition("shared")[2].split()[0] for line in lines}) > 2
+
+
 def test_phases_share_their_scratch(tmp_path):
     source = [INPUTS / "phases.tirx", "--arch=sm_90a", "--dynamic=rows", "--dynamic=pitch", "-o-"]
     ptx, manifest = (

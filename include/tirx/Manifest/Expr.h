@@ -81,6 +81,8 @@ struct SymbolValue {
 struct Bindings {
   std::vector<SymbolValue> symbols;
   int64_t smCount = 0;
+  /// The values of the manifest's definitions, which messages leave out.
+  std::vector<SymbolValue> defined;
 
   std::optional<int64_t> lookup(std::string_view name) const;
 };

@@ -49,6 +49,13 @@ struct Symbol {
   int64_t multipleOf = 1;
 };
 
+/// A name for an expression, which guards and constraints may use. Each launch
+/// computes it once.
+struct Definition {
+  std::string name;
+  Expr value;
+};
+
 struct Constraint {
   Expr condition;
   /// Shown, with the values of the symbols, if the condition is false.
@@ -173,13 +180,15 @@ struct Variant {
   DebugTable debug;
 };
 
-/// Parameters, symbols and scratch buffers share one space of names.
+/// Parameters, symbols, definitions and scratch buffers share one space of
+/// names.
 struct Manifest {
   /// The kernel's name in the source.
   std::string name;
   std::string arch;
   std::vector<Parameter> parameters;
   std::vector<Symbol> symbols;
+  std::vector<Definition> definitions;
   std::vector<Constraint> constraints;
   std::vector<Scratch> scratch;
   /// For each phase in turn, the first of its variants whose guard holds is

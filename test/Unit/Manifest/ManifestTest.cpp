@@ -109,6 +109,23 @@ TEST_CASE("the first variant whose guard holds is planned") {
   CHECK(slow.arguments.at(1).bytes == std::vector<uint8_t>{9});
 }
 
+TEST_CASE("only guards and constraints use definitions") {
+  Manifest manifest = *fromJson(example);
+  Expr n = Expr::symbol("n");
+  manifest.definitions = {{"rest", Expr::apply(Expr::Op::FloorMod, {64, n})}};
+  manifest.variants[0].guard =
+      Expr::apply(Expr::Op::Not, {Expr::symbol("rest")});
+  CHECK(versionOf(manifest) == 2);
+  manifest = *fromJson(toJson(manifest));
+  CHECK(plan(manifest, 32, 1)->entry == "fast");
+  CHECK(plan(manifest, 24, 1)->entry == "slow");
+  CHECK_THAT(plan(manifest, 0, 1).error().message,
+             Contains("divides by zero (n = 0, s = 1)"));
+  manifest.variants[0].grid[0] = Expr::symbol("rest");
+  CHECK_THAT(fromJson(toJson(manifest)).error().message,
+             Contains("`rest` is neither a symbol nor"));
+}
+
 TEST_CASE("a launch that the hardware would refuse is not planned") {
   Manifest manifest = *fromJson(example);
   CHECK_THAT(plan(manifest, 9, 128).error().message,
