@@ -217,7 +217,8 @@ static std::optional<int64_t> fold(Value value, const Sizes &sizes) {
 /// one that nothing divides.
 static SmallVector<Sizes, 0> sampleSizes(KernelOp kernel) {
   static constexpr std::array<int64_t, 4> few{16, 128, 1024, 8192};
-  static constexpr std::array<int64_t, 6> many{16, 64, 256, 1024, 4096, 16384};
+  static constexpr std::array<int64_t, 12> many{
+      16, 64, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096, 16384};
   constexpr int64_t awkward = 1009;
   // Further names vary with the last of these.
   constexpr size_t mostVaried = 3;
@@ -274,36 +275,49 @@ static bool takeSameArguments(const Candidate &lhs, const Candidate &rhs,
              });
 }
 
-/// Keeps adding the candidate that most lowers the geometric mean of the best
-/// times.
+/// The mean logarithm of the best time that `variants` have at each sample.
+static double score(ArrayRef<Candidate *> variants) {
+  size_t samples = variants.front()->times.size();
+  double sum = 0;
+  for (size_t sample : llvm::seq(samples)) {
+    double best = INFINITY;
+    for (const Candidate *variant : variants)
+      best = std::min(best, variant->times[sample]);
+    sum += std::log(std::max(best, 1.0));
+  }
+  return sum / static_cast<double>(samples);
+}
+
+/// Keeps adding the candidate that most lowers the score. An early one is a
+/// compromise for all sizes, so each is then exchanged for the best in its
+/// place.
 static SmallVector<Candidate *> select(MutableArrayRef<Candidate> candidates,
                                        ArrayRef<Sizes> samples) {
   // Each variant adds its own time to the compile.
-  constexpr size_t mostVariants = 6;
-  constexpr double leastGain = 1.004;
-  SmallVector<Candidate *> kept;
-  SmallVector<double> best(samples.size(), INFINITY);
-  auto score = [&](const Candidate &candidate) {
-    double sum = 0;
-    for (auto [time, other] : llvm::zip(candidate.times, best))
-      sum += std::log(std::clamp(time, 1.0, std::max(other, 1.0)));
-    return sum / static_cast<double>(samples.size());
+  constexpr size_t mostVariants = 8;
+  constexpr double leastGain = 1.002;
+  SmallVector<Candidate *> kept{&candidates.front()};
+  auto improve = [&](Candidate *&place) {
+    for (Candidate &candidate : candidates) {
+      double before = score(kept);
+      Candidate *previous = std::exchange(place, &candidate);
+      if (score(kept) >= before ||
+          (kept.size() > 1 &&
+           !takeSameArguments(*previous, candidate, samples.back())))
+        place = previous;
+    }
   };
+  improve(kept.front());
   while (kept.size() < mostVariants) {
-    Candidate *next = nullptr;
-    for (Candidate &candidate : candidates)
-      if ((!next || score(candidate) < score(*next)) &&
-          (kept.empty() ||
-           takeSameArguments(*kept.front(), candidate, samples.back())))
-        next = &candidate;
-    // The score of one that is kept already is that of all of them.
-    if (!kept.empty() &&
-        score(*next) + std::log(leastGain) > score(*kept.front()))
+    double before = score(kept);
+    kept.push_back(kept.front());
+    improve(kept.back());
+    if (score(kept) + std::log(leastGain) > before) {
+      kept.pop_back();
       break;
-    kept.push_back(next);
-    for (auto [time, other] : llvm::zip(next->times, best))
-      other = std::min(other, time);
+    }
   }
+  llvm::for_each(kept, improve);
   return kept;
 }
 

@@ -99,11 +99,16 @@ def test_a_variant_is_not_chosen_where_it_would_refuse(scale, device):
         np.testing.assert_array_equal(y, 2 * x)
 
 
+def test_a_middling_batch_has_a_variant_that_fills_the_sms():
+    tiles = picked(GEMM, {"N": 4096, "K": 14336}, dynamic="M", arch="sm_90a")[::2]
+    assert "(128, 128)" in tiles
+
+
 def test_dynamic_extent_keeps_several_tiles(target, tmp_path):
     ptx = tmp_path / "gemm.ptx"
     flags = support.flags({"N": 2048, "K": 64}, dynamic="M", arch=target["arch"])
     variants = json.loads(support.tirxc(GEMM, *flags, "--emit", "manifest", "-o", "-").stdout)
-    assert 2 <= len(variants["variants"]) <= 4
+    assert 2 <= len(variants["variants"]) <= 8
     support.tirxc(GEMM, *flags, "-o", ptx)
     b = support.random_array((2048, 64), "float16", 2)
     for m in (1, 300, 2000):

@@ -131,12 +131,6 @@ Value Estimator::count(Value value, int64_t usual) {
                : wide(static_cast<double>(usual));
 }
 
-/// The CTAs that share the requests for a tile.
-static int64_t countReceivers(RegionAccessOpInterface access) {
-  auto load = dyn_cast<LoadOp>(access.getOperation());
-  return load && load.getPairing() == Pairing::Multicast ? 2 : 1;
-}
-
 double Estimator::timeTransfer(RegionAccessOpInterface access) const {
   constexpr int64_t sectorBytes = 32;
   TileType type = getTileType(access.getTile());
@@ -147,8 +141,12 @@ double Estimator::timeTransfer(RegionAccessOpInterface access) const {
   bool straddles = !ShapedType::isDynamic(row) &&
                    row * type.getElementBits() / 8 % sectorBytes != 0;
   // Multicast halves the requests to L2, but not the bytes that enter the SM.
-  double requests = 1.0 / static_cast<double>(countReceivers(access));
-  return std::max(bytes / machine.cacheRate,
+  auto load = dyn_cast<LoadOp>(access.getOperation());
+  bool isShared = load && load.getPairing() == Pairing::Multicast;
+  double requests = isShared ? 0.5 : 1;
+  // Measured on an H100: a shared tile waits for a free slot in both CTAs.
+  double delay = isShared ? 1.08 : 1;
+  return std::max(delay * bytes / machine.cacheRate,
                   straddles ? requests * bytes / machine.unalignedCacheRate
                             : 0);
 }
@@ -179,7 +177,7 @@ Value Estimator::timeShortTensor(RegionAccessOpInterface access) {
 /// The cycles to fill the last of a tensor's several tiles, as a mean over all.
 Value Estimator::timeLastTiles(RegionAccessOpInterface access) {
   // Measured on an H100, for all SMs together.
-  constexpr int64_t rowsPerCycle = 16;
+  constexpr int64_t rowsPerCycle = 12;
   Value rows = countRows(access);
   if (!rows || !machine.products.runsBesideCompute())
     return wide(0);
@@ -187,9 +185,8 @@ Value Estimator::timeLastTiles(RegionAccessOpInterface access) {
   rows = max(rows, builder.constant(rows.getType(), height));
   Value tiles = builder.floorDiv(builder.add(rows, height - 1), height);
   Value missing = builder.sub(builder.mul(tiles, height), rows);
-  return builder.floorDiv(
-      builder.mul(missing, active),
-      builder.mul(tiles, rowsPerCycle * countReceivers(access)));
+  return builder.floorDiv(builder.mul(missing, active),
+                          builder.mul(tiles, rowsPerCycle));
 }
 
 /// How much of an epilogue the lead of one warpgroup hides, in cycles.
