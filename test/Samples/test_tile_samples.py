@@ -49,11 +49,11 @@ def batched(dtype):
     return {"batch": 3, "M": 136, "N": 152, "K": 201}, {"A": a, "B": b}, "D", a.swapaxes(1, 2) @ b
 
 
-def grouped(dtype):
-    offsets = np.array([0, 0, 131, 131, 131, 132, 260, M, M], np.int32)
-    a, b = random_array((M, K), dtype, 1), random_array((8, N, K), dtype, 2)
+def grouped(dtype, offsets=(0, 0, 131, 131, 131, 132, 260, M, M)):
+    offsets, rows = np.array(offsets, np.int32), offsets[-1]
+    a, b = random_array((rows, K), dtype, 1), random_array((8, N, K), dtype, 2)
     expected = np.concatenate([a[offsets[g] : offsets[g + 1]] @ b[g].T for g in range(8)])
-    sizes = {"groups": 8, "M": M, "N": N, "K": K}
+    sizes = {"groups": 8, "M": rows, "N": N, "K": K}
     return sizes, {"A": a, "B": b, "Offsets": offsets}, "D", expected
 
 
@@ -110,6 +110,11 @@ def test_under_each_option(sample, option, target):
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_bfloat16(sample, target):
     assert_sample_right(sample, "bfloat16", target)
+
+
+def test_groups_of_few_rows(target):
+    problem = grouped("bfloat16", (0, 0, 3, 4, 4, 75, 80, 99, 99))
+    assert_sample_right("gemm/grouped.tirx", "bfloat16", target, problem)
 
 
 @pytest.mark.parametrize(

@@ -308,9 +308,11 @@ static int64_t chooseBand(LoopOp loop) {
   std::optional<int64_t> columns = getConstant(extents.back());
   // A wave takes whole rows of a narrow grid in any order. Neighbours then
   // share the operand that comes from memory.
-  bool isNarrow = columns && *columns * square <= Machine::around(loop).sms &&
-                  getConstant(extents.front()) > square;
-  return isNarrow ? 1 : square;
+  bool isNarrow = columns && *columns * square <= Machine::around(loop).sms;
+  // Rows that the kernel counts are those of many groups, as a rule.
+  bool isTall =
+      getConstant(extents.front()) > square || !isLaunchValue(extents.front());
+  return isNarrow && isTall ? 1 : square;
 }
 
 static void schedule(KernelOp kernel, LoopOp loop,
