@@ -142,6 +142,15 @@ def test_prompt_of_several_chunks(where, batch, head_dim, checked):
     model.assert_follows(decoder.logits[-1], text)
 
 
+@pytest.mark.parametrize("arch", ["sm_89", "sm_90a", "sm_120a"])
+def test_one_row_of_a_wide_model(arch):
+    shapes = {"X": (1, 4104), "W": (4096, 4104), "R": (1, 4096)}
+    x = {name: support.random_array(s, "float16", i) for i, (name, s) in enumerate(shapes.items())}
+    defines = {"rows": 1, "inner": 4104, "hidden": 4096, "dtype": "float16"}
+    y = support.run(FOLDER / "layers.tirx", x, ["Y"], entry="residual", defines=defines, arch=arch)
+    support.assert_right(y["Y"], x["R"] + x["X"] @ x["W"].T, support.GEMM_TOLERANCE["float16"])
+
+
 def test_generation_stops_at_any_end_and_at_a_full_context():
     model = Model("sm_90a", "float16", SHALLOW)
     prompts = [model.text(14, seed=1), model.text(3, seed=2), model.text(5, seed=3)]
