@@ -189,10 +189,8 @@ void describe(auto &io, Manifest &manifest) {
 }
 
 template <typename T>
-concept List = requires(T list) {
-  list.data();
-}
-&&!std::same_as<T, std::string>;
+concept List =
+    requires(T list) { list.data(); } && !std::same_as<T, std::string>;
 
 class Writer {
 public:

@@ -228,7 +228,7 @@ def test_compile_error():
 def test_check_and_faults(fill):
     kernel = compile_fill(fill)
     assert tirxc.check(kernel, None, 16) == []
-    with pytest.raises(tirxc.ArgumentError, match="needs a value$"):
+    with pytest.raises(tirxc.ArgumentError, match=r"needs a value$"):
         tirxc.check(kernel)
     (finding,) = tirxc.check(kernel, None, 8, schedules=1)
     assert (finding.kind, finding.line) == ("race", 9)
