@@ -23,6 +23,8 @@ DTYPES = {
 
 #: Every extent of 1, 3, 50, 257 and 1000, along each axis.
 AWKWARD_SHAPES = [(1, 1000), (3, 257), (50, 3), (257, 50), (1000, 1)]
+#: For `parametrize`, where the largest takes too long for the quick suite.
+AWKWARD_CASES = [*AWKWARD_SHAPES[:3], *support.slow_cases(AWKWARD_SHAPES[3]), AWKWARD_SHAPES[4]]
 
 
 def random_values(random, dtype, shape):

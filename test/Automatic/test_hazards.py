@@ -63,7 +63,7 @@ def test_short_loops(trips, fill, verify):
     verify(f"for k in T.pipelined({trips}):\n    {STEP}", [0, 1, 3, 0, 4, 1], fill, stages=4)
 
 
-@pytest.mark.parametrize("stages", [2, 3, 4, 6])
+@pytest.mark.parametrize("stages", [2, 4, *support.slow_cases(3, 6)])
 def test_staggered_warpgroups_with_any_trip_count(stages, verify):
     """Tiles whose loops are shorter than the ring, as long, and longer follow each other."""
     counts = [stages, 1, 8, stages - 1, stages + 1, 0]
@@ -73,7 +73,7 @@ def test_staggered_warpgroups_with_any_trip_count(stages, verify):
     assert f"ends this loop with a lead of {min(stages - 1, 3)}" in told
 
 
-@pytest.mark.parametrize("stages", [3, 4, 8])
+@pytest.mark.parametrize("stages", [3, *support.slow_cases(4, 8)])
 @pytest.mark.parametrize("products", [2, 3])
 def test_several_slots_of_a_ring_in_each_step(products, stages, verify):
     steps = f"for j in T.unroll({products}):\n        k = (i + j) % 8\n        {STEP}"

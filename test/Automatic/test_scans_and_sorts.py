@@ -4,10 +4,10 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from small_kernels import AWKWARD_SHAPES, assert_formulas, run_kernel
+from small_kernels import AWKWARD_CASES, assert_formulas, run_kernel
 from support import slow_cases
 
-SHAPES = [*AWKWARD_SHAPES, (16, 256)]
+SHAPES = [*AWKWARD_CASES, (16, 256)]
 LAST_SET = "lambda a, b: T.Select(b == 0, a, b)"
 
 
@@ -108,7 +108,7 @@ def test_mistakes(value, message, plain):
 
 
 @pytest.mark.parametrize("dtype", ["float8_e4m3fn", "float8_e8m0fnu"])
-@pytest.mark.parametrize("shape", [(2, 37), (257, 50)])
+@pytest.mark.parametrize("shape", [(2, 37), *slow_cases((257, 50))])
 def test_extremes_of_floats_without_an_infinity(shape, dtype, target, tmp_path):
     x = np.float32(2.0 ** np.random.default_rng(0).integers(-5, 8, shape))
     expected = {

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import support
-from small_kernels import AWKWARD_SHAPES, assert_formulas, run_kernel, write_kernel
+from small_kernels import AWKWARD_CASES, assert_formulas, run_kernel, write_kernel
 
-SHAPES = [*AWKWARD_SHAPES, (64, 128)]
+SHAPES = [*AWKWARD_CASES, (64, 128)]
 
 
 def numbers(shape, dtype="float32"):

@@ -26,6 +26,7 @@ def block_size(result):
     return json.loads(result.stdout)["variants"][0]["block"][0]
 
 
+@pytest.mark.slow
 def test_survives_every_kind_of_failure():
     result = tune("--try=threads=7,32,64,96,160,192", "--timeout=5", hangs=32, faults=64, spoils=96)
     lines = result.stderr.splitlines()

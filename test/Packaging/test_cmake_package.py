@@ -60,7 +60,10 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize(("generator", "tool"), [("Ninja", "ninja"), ("Unix Makefiles", "make")])
+@pytest.mark.parametrize(
+    ("generator", "tool"),
+    [("Ninja", "ninja"), pytest.param("Unix Makefiles", "make", marks=pytest.mark.slow)],
+)
 def test_a_changed_import_rebuilds(prefix, tmp_path, generator, tool):
     if not shutil.which(tool):
         pytest.skip(f"needs {tool}")

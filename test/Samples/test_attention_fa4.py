@@ -16,6 +16,7 @@ pytestmark = pytest.mark.arch(ARCH)
 @pytest.mark.parametrize("dynamic", [[], DYNAMIC], ids=["static", "dynamic"])
 @pytest.mark.parametrize("causal", [False, True])
 @pytest.mark.parametrize("head_dim", [64, 128])
+@pytest.mark.slow
 def test_does_not_spill(head_dim, causal, dynamic, tmp_path):
     sizes = Case(4, 16, 4, 4000, 4000, head_dim, causal, lse=True).defines("bfloat16")
     defines = {name: value for name, value in sizes.items() if name not in dynamic}
@@ -31,7 +32,7 @@ def test_machine_code_has_what_the_source_asks_for():
     assert opcodes.count("MUFU.EX2") == 96 + 1
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", [DTYPES[0], *support.slow_cases(*DTYPES[1:])])
 @pytest.mark.parametrize("name", CASES)
 def test_right(name, dtype, device):
     attention_cases.assert_right(SAMPLE, CASES[name], dtype, device=device, arch=ARCH)

@@ -79,6 +79,7 @@ def test_clean(name, arch):
 
 @pytest.mark.parametrize("causal", [False, True])
 @pytest.mark.parametrize("head_dim", [64, 128])
+@pytest.mark.slow
 def test_weights_are_computed_beside_a_product(head_dim, causal, tmp_path):
     sizes = Case(4, 16, 4, 4096, 4096, head_dim, causal).defines("bfloat16")
     cubin = tmp_path / "kernel.cubin"
@@ -90,6 +91,7 @@ def test_weights_are_computed_beside_a_product(head_dim, causal, tmp_path):
 
 @pytest.mark.parametrize("causal", [False, True])
 @pytest.mark.parametrize("head_dim", [64, 128])
+@pytest.mark.slow
 def test_no_spills_on_blackwell(head_dim, causal, tmp_path):
     flags = support.flags(Case(4, 16, 4, 4096, 4096, head_dim, causal).defines("bfloat16"))
     assert support.tirxc(SAMPLE, *flags, "-o", tmp_path / "kernel.cubin").stderr == ""

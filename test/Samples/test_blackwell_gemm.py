@@ -24,6 +24,7 @@ def defines(sizes, **more):
 
 
 @pytest.mark.parametrize("step", STEPS)
+@pytest.mark.slow
 def test_machine_code(step):
     sizes = SIZES.get(step, (4096, 4096, 4096))
     opcodes = set(support.sass_opcodes(sample(step), defines=defines(sizes)))

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.arch(ARCH)
 @pytest.mark.parametrize("dynamic", [[], DYNAMIC], ids=["static", "dynamic"])
 @pytest.mark.parametrize("causal", [False, True])
 @pytest.mark.parametrize("head_dim", [128, *support.slow_cases(64)])
+@pytest.mark.slow
 def test_machine_code(head_dim, causal, dynamic, tmp_path):
     sizes = Case(4, 16, 4, 4096, 4096, head_dim, causal, lse=bool(dynamic)).defines("bfloat16")
     defines = {name: value for name, value in sizes.items() if name not in dynamic}

@@ -43,6 +43,7 @@ def test_machine_code():
 
 
 @pytest.mark.parametrize("tiling", TILINGS, ids=str)
+@pytest.mark.slow
 def test_neither_spills_nor_serializes(tiling, tmp_path):
     flags = support.flags({"tiling": tiling}, arch=ARCH, dynamic=DYNAMIC)
     assert support.tirxc(SAMPLE, *flags, "-o", tmp_path / "kernel.cubin").stderr == ""

@@ -142,7 +142,7 @@ def test_prompt_of_several_chunks(where, batch, head_dim, checked):
     model.assert_follows(decoder.logits[-1], text)
 
 
-@pytest.mark.parametrize("arch", ["sm_89", "sm_90a", "sm_120a"])
+@pytest.mark.parametrize("arch", ["sm_120a", *support.slow_cases("sm_89", "sm_90a")])
 def test_one_row_of_a_wide_model(arch):
     shapes = {"X": (1, 4104), "W": (4096, 4104), "R": (1, 4096)}
     x = {name: support.random_array(s, "float16", i) for i, (name, s) in enumerate(shapes.items())}

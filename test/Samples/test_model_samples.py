@@ -41,7 +41,9 @@ def test_fp8_blockwise(m, n, k, target):
     support.assert_right(d, expected, support.GEMM_TOLERANCE["bfloat16"])
 
 
-@pytest.mark.parametrize(("dtype", "group"), [("float16", 128), ("bfloat16", 32)])
+@pytest.mark.parametrize(
+    ("dtype", "group"), [("float16", 128), pytest.param("bfloat16", 32, marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize(
     ("m", "n", "k"), [*SHAPES, pytest.param(600, 130, 256, marks=pytest.mark.slow)]
 )
@@ -71,7 +73,7 @@ def mix(x, logits, up, down, top_k):
     ("tokens", "hidden", "inner", "experts", "top_k", "favourites", "dtype"),
     [
         (100, 136, 72, 6, 2, 6, "float16"),
-        (1, 50, 130, 9, 3, 9, "bfloat16"),
+        pytest.param(1, 50, 130, 9, 3, 9, "bfloat16", marks=pytest.mark.slow),
         (300, 264, 64, 5, 1, 1, "float16"),
         (128, 64, 64, 7, 2, 2, "bfloat16"),
     ],

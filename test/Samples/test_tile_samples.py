@@ -20,7 +20,7 @@ OPTIONS = {
     "pairs, no roles": {"cluster": 2, "no_warp_specialize": True},
     **{f"{count} stages": {"stages": count} for count in range(1, 7)},
 }
-QUICK = ["default", "neither", "pairs"]
+QUICK = ["default", "pairs"]
 M, N, K = 300, 264, 456
 
 
@@ -171,7 +171,8 @@ def masked_attention(q, k, v, visible, bend=lambda logits: logits):
 
 
 @pytest.mark.parametrize(
-    ("q_len", "kv_len", "window"), [(600, 600, 300), (300, 170, 1), (70, 500, 129)]
+    ("q_len", "kv_len", "window"),
+    [(300, 170, 1), (70, 500, 129), pytest.param(600, 600, 300, marks=pytest.mark.slow)],
 )
 def test_windowed_attention(q_len, kv_len, window, target):
     inputs = attention_cases.Case(1, 2, 1, q_len, kv_len).inputs("float16")
